@@ -1,0 +1,1 @@
+"""Keeps the datasets of a git repository current."""

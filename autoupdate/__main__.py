@@ -1,0 +1,3 @@
+from autoupdate.cli import main
+
+main()

@@ -1,0 +1,6 @@
+import click
+
+
+@click.command()
+def diff() -> None:
+    """Compare two files."""

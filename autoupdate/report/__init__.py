@@ -1,0 +1,1 @@
+"""One result, rendered for the terminal, Markdown, HTML and JSON."""
