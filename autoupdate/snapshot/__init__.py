@@ -1,0 +1,1 @@
+"""Finds `.dvc` files, reads their settings and edits them in place."""

@@ -1,0 +1,23 @@
+"""Building blocks for settings, forgiving about the ways people write them."""
+
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, defer_build=True)
+
+
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+def _lowered(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+ONE_OR_MANY = BeforeValidator(_as_list, json_schema_input_type=str | list[str])
+Texts = Annotated[tuple[Text, ...], ONE_OR_MANY]
+ANY_CASE = BeforeValidator(_lowered)
