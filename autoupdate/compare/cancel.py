@@ -1,0 +1,118 @@
+"""Strikes out the lines that two large files share, before any cell is parsed.
+
+It never strikes a line without an equal one on the other side, and may leave some: the engine settles the rest.
+"""
+
+import io
+from dataclasses import replace
+from pathlib import Path
+from typing import BinaryIO
+
+from autoupdate.tables.model import Lines
+from autoupdate.tables.scratch import Scratch
+from autoupdate.tables.text import blocks
+
+_BUFFER = 1 << 20
+_REACHES = (1 << 9, 1 << 12, 1 << 15, 1 << 18, 1 << 21)  # Bytes to look ahead for a shared line.
+_PATIENCE = 1 << 22  # Bytes left over before we ask whether this is worth it.
+_ALL_BUT_QUOTES = bytes(set(range(256)) - set(b'"\n'))
+
+
+class _Side:
+    """A window of whole lines on one file, and the file that takes its leftovers."""
+
+    def __init__(self, file: BinaryIO, rest: BinaryIO) -> None:
+        self._file = file
+        self._rest = rest
+        self.text = b""
+        self.at = 0
+        self.has_quotes = False
+
+    def fill(self, size: int) -> int:
+        """Tries to have `size` bytes ahead, and tells how many there are."""
+        if len(self.text) - self.at < size and (more := self._file.read(max(size, _BUFFER))):
+            self.has_quotes = self.has_quotes or b'"' in more
+            end = self._file.readline()
+            self.text, self.at = b"".join((self.text[self.at :], more, end)), 0
+        return len(self.text) - self.at
+
+    def line_end(self, start: int) -> int:
+        return self.text.find(b"\n", start) + 1 or len(self.text)
+
+    def ahead(self, size: int) -> list[bytes]:
+        self.fill(size)
+        return io.BytesIO(self.text[self.at : self.line_end(self.at + size)]).readlines()
+
+    def leave(self, size: int) -> None:
+        self._rest.write(self.text[self.at : self.at + size])
+        self.at += size
+
+
+def cancel(old: Lines, new: Lines, scratch: Scratch) -> tuple[Lines, Lines] | None:
+    """The lines left of each file; None if too few cancel, or if a line is not always a row."""
+    gone, came = (replace(lines, path=scratch.path(), start=0, skipped=0) for lines in (old, new))
+    with old.path.open("rb") as a, new.path.open("rb") as b, gone.path.open("wb") as x, came.path.open("wb") as y:
+        a.seek(old.start)
+        b.seek(new.start)
+        left, right = _Side(a, x), _Side(b, y)
+        while left.fill(_REACHES[1]) and right.fill(_REACHES[1]):
+            if not _skip_shared(left, right):
+                _leave_differing(left, right)
+                if x.tell() > _PATIENCE and x.tell() > a.tell() / 2:
+                    return None
+        for side in (left, right):
+            while size := side.fill(_BUFFER):
+                side.leave(size)
+    may_span_lines = old.delimiter and (left.has_quotes or right.has_quotes)
+    return None if may_span_lines and any(map(_has_open_quote, (new.path, gone.path))) else (gone, came)
+
+
+def _skip_shared(left: _Side, right: _Side) -> bool:
+    """Moves both past their common lines, by doubling and then halving. True if that emptied a window."""
+    starts_with, other = left.text.startswith, memoryview(right.text)
+    at, shift = right.at, left.at - right.at
+    end = min(len(other), len(left.text) - shift)
+    step = 1 << 12
+    while at + step <= end and starts_with(other[at : at + step], at + shift):
+        at += step
+        step *= 2
+    while step > 16:
+        step //= 2
+        if at + step <= end and starts_with(other[at : at + step], at + shift):
+            at += step
+    right.at = right.text.rfind(b"\n", right.at, at) + 1 or right.at
+    left.at = right.at + shift
+    while (stop := right.text.find(b"\n", right.at) + 1) and starts_with(other[right.at : stop], left.at):
+        right.at, left.at = stop, stop + shift
+    return right.at == len(other) or left.at == len(left.text)
+
+
+def _leave_differing(left: _Side, right: _Side) -> None:
+    """Leaves over the lines before the next one that both have."""
+    old_end, new_end = left.line_end(left.at), right.line_end(right.at)
+    following = right.text[new_end : right.line_end(new_end)]
+    if following and left.text.startswith(following, old_end):  # The usual case: one line was revised.
+        left.leave(old_end - left.at)
+        right.leave(new_end - right.at)
+        return
+    for reach in _REACHES:
+        old, new = left.ahead(reach), right.ahead(reach)
+        shared = set(old).intersection(new)
+        # In shuffled files some lines meet by chance, which is no reason to think them back in step.
+        if len(shared) * 8 > min(len(old), len(new)):
+            first = next(index for index, line in enumerate(old) if line in shared)
+            second = new.index(old[first])
+            old, new = (old[:first], new[:second]) if first or second else (old, new)
+            break
+    left.leave(sum(map(len, old)))
+    right.leave(sum(map(len, new)))
+
+
+def _has_open_quote(path: Path) -> bool:
+    carried = b""
+    for block in blocks(path):
+        marks = (carried + block.translate(None, _ALL_BUT_QUOTES)).replace(b'""', b"")
+        if b'"\n' in marks:
+            return True
+        carried = marks[-1:]
+    return carried == b'"'

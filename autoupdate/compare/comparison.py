@@ -1,0 +1,192 @@
+"""A whole comparison: unpack, pair the members, compare each, and weigh the findings."""
+
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from autoupdate.compare.member import Member, Tally, unchanged
+from autoupdate.compare.results import Comparison, FileDiff, Finding, quoted
+from autoupdate.compare.sameness import same_file, same_files
+from autoupdate.compare.table import Request
+from autoupdate.compare.web_page import is_web_page
+from autoupdate.errors import UpdateError
+from autoupdate.rules import HOLDS, Rules
+from autoupdate.tables.geo import can_read_geo, sidecars
+from autoupdate.tables.kinds import suffix
+from autoupdate.tables.model import Unreadable
+from autoupdate.tables.scratch import Scratch
+from autoupdate.tables.unpack import inner_name, is_container, unpack
+
+Files = Mapping[str, Path]
+
+_SURE_OF_ORDER = 100_000  # Past this many rows we suggest ignoring their order without trying it first.
+
+
+def compare(
+    old: Path | None,
+    new: Path,
+    name: str,
+    rules: Rules,
+    *,
+    old_lost: bool = False,
+    profile: bool = False,
+    chart: bool = True,
+    old_name: str | None = None,
+) -> Comparison:
+    """`name` gives the type of both versions, unless the old one has another: `old_name`."""
+    with Scratch() as scratch:
+        tally = Tally(Request(rules, scratch, chart, profile), is_container(new, name))
+        try:
+            comparison = _compare(old, new, old_name or name, name, tally)
+        except UpdateError as error:
+            tally.findings.append(
+                Finding("fail", "unreadable" if isinstance(error, Unreadable) else "limit", str(error))
+            )
+            comparison = Comparison()
+    if old_lost:
+        tally.findings.append(Finding("hold", "unchecked", "Not checked. The last version could not be fetched."))
+    return replace(comparison, findings=_weighed(tally.findings, rules), first=old is None and not old_lost)
+
+
+def _compare(old: Path | None, new: Path, old_name: str, name: str, tally: Tally) -> Comparison:
+    rules, scratch = tally.request.rules, tally.request.scratch
+    packed = tally.in_container or inner_name(name) != name
+    if packed and new.is_file() and is_web_page(new, name):
+        tally.add(None, Member(name, {name: new}))
+        return Comparison()
+    before: Files = {}
+    old_problem = None
+    try:
+        before = unpack(old, old_name, scratch, rules.ignore_members) if old else {}
+    except UpdateError as error:
+        old_problem = error
+        tally.findings.append(Finding("hold", "unchecked", f"Not checked. The last version of {error}"))
+    after = unpack(new, name, scratch, rules.ignore_members)
+    pairs = _pair(before, after, tally)
+
+    comparable = old is not None and not old_problem and old.is_dir() == new.is_dir()
+    changed = {
+        member: earlier for member, earlier in pairs.items() if not _is_same(before, earlier, after, member, rules)
+    }
+    if (
+        comparable
+        and not changed
+        and len(before) == len(after)
+        and (not tally.in_container or before.keys() == after.keys())
+    ):
+        return _describe_same(after, tally)
+
+    covered = {other for member in after if can_read_geo() for other in sidecars(member, after)}
+    for member, earlier in changed.items():
+        if member not in covered:
+            tally.add(Member(earlier, before) if earlier else None, Member(member, after))
+    _check_whole(tally, after, had_last=bool(before))
+    comparison = Comparison(
+        tables=tuple(tally.tables), files=tuple(tally.files), unchanged_members=len(after) - len(changed)
+    )
+    return _explained(comparison, before, after, tally) if comparable else comparison
+
+
+def _pair(before: Files, after: Files, tally: Tally) -> dict[str, str | None]:
+    """For each new member, the old one to compare it with."""
+    pairs = {name: name if name in before else None for name in after}
+    gone, came = [name for name in before if name not in after], [name for name in after if name not in before]
+    if len(gone) == len(came) == 1 and (not tally.in_container or suffix(gone[0]) == suffix(came[0])):
+        pairs[came[0]] = gone[0]  # Renamed, as members with a date in their name are.
+        if not tally.in_container:
+            return pairs
+    else:
+        tally.files += [FileDiff(name, before[name].stat().st_size, None) for name in gone]
+    if gone:
+        tally.findings.append(Finding("hold", "members", f"Members are gone: {quoted(gone)}."))
+    return pairs
+
+
+def _is_same(before: Files, earlier: str | None, after: Files, name: str, rules: Rules) -> bool:
+    return (
+        earlier is not None
+        and suffix(earlier) == suffix(name)
+        and same_file(before[earlier], after[name], name, rules)
+        and same_files(sidecars(earlier, before), sidecars(name, after), rules)
+    )
+
+
+def _describe_same(files: Files, tally: Tally) -> Comparison:
+    if tally.in_container and len(files) > 1:
+        return Comparison(same=True, unchanged_members=len(files))
+    for name in files:
+        tally.add(None, Member(name, files))
+    tally.findings.clear()  # Whatever is wrong with this content was accepted before.
+    _check_keys(tally)
+    return Comparison(same=True, tables=tuple(map(unchanged, tally.tables)))
+
+
+def _check_whole(tally: Tally, files: Files, had_last: bool) -> None:
+    _check_keys(tally)
+    if tally.request.rules.allow_empty:
+        return
+    if tally.in_container and not any(path.stat().st_size for path in files.values()):
+        tally.findings.append(Finding("fail", "empty", "The archive or folder is empty."))
+    elif not had_last and tally.tables and not any(table.rows.new for table in tally.tables):
+        tally.findings.append(
+            Finding("fail", "no_rows", "There are no rows. If that is right, set checks.allow_empty.")
+        )
+
+
+def _check_keys(tally: Tally) -> None:
+    for key, unused in tally.keys_unused.items():
+        # The table that the key is for may be an unchanged member, which is not read.
+        if unused and not tally.in_container:
+            message = f"The key {quoted(key)} is not among the columns. Correct the key setting."
+            tally.findings.append(Finding("hold", "key", message))
+
+
+def _explained(comparison: Comparison, before: Files, after: Files, tally: Tally) -> Comparison:
+    """Says what changed where the counts don't, and finds the `ignore` setting that would silence it."""
+    if not tally.noise or None in tally.noise or any(finding.verdict == "fail" for finding in tally.findings):
+        return comparison
+    rules = tally.request.rules
+    noise = list(filter(None, tally.noise))
+    stamps = tuple(dict.fromkeys(column for columns, _ in noise for column in columns))
+    reordered = any(reordered for _, reordered in noise)
+    for order in dict.fromkeys([reordered or rules.ignore_row_order, True]):
+        lenient = replace(rules, ignore_columns=rules.ignore_columns + stamps, ignore_row_order=order)
+        sure = (
+            reordered and sum(table.rows.new for table in tally.tables) > _SURE_OF_ORDER and not rules.ignore_row_order
+        )
+        if lenient != rules and (sure or same_files(before, after, lenient)):
+            parts = [quoted(stamps)] * bool(stamps) + ["the order of rows"] * (order != rules.ignore_row_order)
+            tally.findings.append(Finding("note", "noise", f"Only {' and '.join(parts)} changed."))
+            return replace(comparison, ignore=_ignore_line(lenient))
+    if not any(table.differs for table in tally.tables):
+        message = (
+            "No cell changed, but something else did, such as a title, a formula, quoting or the order of columns."
+        )
+        tally.findings.append(Finding("note", "outside_cells", message))
+    return comparison
+
+
+def _ignore_line(rules: Rules) -> str:
+    settings = {
+        "columns": rules.ignore_columns,
+        "row_order": rules.ignore_row_order,
+        "lines": rules.ignore_lines,
+        "members": rules.ignore_members,
+    }
+    listed = (f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in settings.items() if value)
+    return f"ignore: {{{', '.join(listed)}}}"
+
+
+def _weighed(findings: Iterable[Finding], rules: Rules) -> tuple[Finding, ...]:
+    """Applies the user's strictness, and puts the gravest first."""
+    weighed = []
+    for finding in findings:
+        if finding.verdict == "hold" and finding.check in rules.fatal:
+            finding = replace(finding, verdict="fail")
+        elif finding.verdict == "hold" and finding.check in rules.allowed:
+            finding = replace(finding, verdict="note")
+        weighed.append(finding)
+    checks: dict[str, int] = {check: rank for rank, check in enumerate(HOLDS)}
+    verdicts = ("fail", "hold", "note")
+    return tuple(sorted(weighed, key=lambda f: (verdicts.index(f.verdict), checks.get(f.check, len(checks)))))

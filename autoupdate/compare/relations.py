@@ -1,0 +1,126 @@
+"""Puts two versions of a table before the engine. In SQL a column is only ever c0, c1…, never its name."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from autoupdate.compare.cancel import cancel
+from autoupdate.tables.engine import Session, file_literal, literal
+from autoupdate.tables.model import Lines, Row, Table
+from autoupdate.tables.scratch import Scratch, Spool
+
+BEYOND_HEADER = "(cells beyond the header)"
+SMALL_BYTES = 1 << 22  # Up to here a table is loaded once; beyond, each query scans its file.
+
+
+@dataclass(frozen=True)
+class Relation:
+    rows: str
+    with_blanks: str  # The same with any rows of empty cells, which spares a query the columns that it doesn't name.
+
+
+@dataclass(frozen=True)
+class Pair:
+    session: Session
+    names: tuple[str, ...]  # The shared columns come first; one that a side lacks is null there.
+    shared: range
+    old: Relation
+    new: Relation
+    gone: str  # `old` and `new`, less any number of the rows that both have.
+    came: str
+
+    @property
+    def cancelled(self) -> bool:
+        return self.gone != self.old.rows
+
+
+def cells(columns: Iterable[int], prefix: str = "c") -> str:
+    return ", ".join(f"{prefix}{column}" for column in columns)
+
+
+def is_large(table: Table) -> bool:
+    if isinstance(table.source, Lines):
+        return table.source.path.stat().st_size > SMALL_BYTES
+    return table.count is None or table.count * len(table.columns) * 8 > SMALL_BYTES
+
+
+def spooled(table: Table, scratch: Scratch) -> Table:
+    """The table as our own, more lenient, reader sees it. The surplus of ragged rows gets a column."""
+    if table.source and not (isinstance(table.source, Lines) and table.source.delimiter):
+        return table
+    width, ragged = len(table.columns), False
+
+    def rows() -> Iterator[Row]:
+        nonlocal ragged
+        for row in table.rows():
+            if len(row) > width:
+                ragged = True
+                row = [*row[:width], ", ".join(cell or "" for cell in row[width:])]
+            yield row
+
+    spool = Spool(scratch)
+    spool.extend(rows())
+    columns = (*table.columns, BEYOND_HEADER) if ragged else table.columns
+    return replace(table, columns=columns, source=spool.lines, count=spool.count)
+
+
+def load(session: Session, old: Table, new: Table, ignored: Sequence[str], scratch: Scratch) -> Pair:
+    either = [name for name in dict.fromkeys(new.columns + old.columns) if name not in ignored]
+    both = (set(old.columns) & set(new.columns)) | {BEYOND_HEADER}
+    names = tuple(sorted(either, key=lambda name: name not in both))
+    shared = range(len(both.intersection(names)))
+    empty_is_null = old.empty_is_null or new.empty_is_null
+
+    def stored(title: str, table: Table) -> str:
+        session.run(f"create temp table {title} as from {relation(table, names, empty_is_null).rows}")
+        return title
+
+    if not is_large(old) and not is_large(new):
+        before, after = stored("old_rows", old), stored("new_rows", new)
+        return Pair(session, names, shared, Relation(before, before), Relation(after, after), before, after)
+
+    left, right = relation(old, names, empty_is_null), relation(new, names, empty_is_null)
+    gone, came = left.rows, right.rows
+    a, b = old.source, new.source
+    alike = isinstance(a, Lines) and isinstance(b, Lines) and (old.columns, a.delimiter) == (new.columns, b.delimiter)
+    if alike and (rest := cancel(a, b, scratch)):  # type: ignore[arg-type]
+        gone, came = stored("gone", replace(old, source=rest[0])), stored("came", replace(new, source=rest[1]))
+    return Pair(session, names, shared, left, right, gone, came)
+
+
+def relation(table: Table, names: Sequence[str], empty_is_null: bool = False) -> Relation:
+    source, width = table.source, len(table.columns)
+    assert source is not None, "spool the table first"
+    cell, condition = "c{}", ""
+    if isinstance(source, str):
+        scan = f"({source})"
+    elif source.delimiter is None:
+        scan, cell = _spool_scan(source), "cells[{} + 1]"
+    else:
+        scan = _csv_scan(source, width)
+        condition, empty_is_null = f" where coalesce({cells(range(width), 'file.c')}) is not null", False
+    if empty_is_null:
+        cell = f"nullif({cell}, '')"
+    positions = {name: position for position, name in enumerate(table.columns)}
+    chosen = ", ".join(
+        f"{cell.format(positions[name]) if name in positions else 'null::varchar'} as c{index}"
+        for index, name in enumerate(names)
+    )
+    query = f"select {chosen or 'null::varchar as c0'} from {scan} as file"
+    return Relation(f"({query}{condition})", f"({query})")
+
+
+def _spool_scan(source: Lines) -> str:
+    return (
+        f"read_json({file_literal(source.path)}, format = 'newline_delimited', records = false, "
+        "hive_partitioning = false, "
+        f"columns = {{cells: 'varchar[]'}}, maximum_object_size = {source.longest + (1 << 20)})"
+    )
+
+
+def _csv_scan(source: Lines, width: int) -> str:
+    columns = ", ".join(f"c{position}: 'varchar'" for position in range(width))
+    return (
+        f"read_csv({file_literal(source.path)}, auto_detect = false, header = false, skip = {source.skipped}, "
+        f"delim = {literal(source.delimiter or '')}, quote = '\"', escape = '\"', columns = {{{columns}}}, "
+        "compression = 'none', hive_partitioning = false, buffer_size = 4000000, max_line_size = 2000000)"
+    )

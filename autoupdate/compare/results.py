@@ -1,0 +1,187 @@
+"""What a comparison found. Plain values only, so a result outlives the files that it came from."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+Verdict = Literal["pass", "hold", "fail"]
+Cells = tuple[str | None, ...]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`message` never holds a cell value; `values` may. Names taken from the data stand in “quotes”."""
+
+    verdict: Literal["fail", "hold", "note"]
+    check: str
+    message: str
+    values: tuple[str, ...] = ()
+
+    def text(self, show_values: bool) -> str:
+        return f"{self.message} For example: {quoted(self.values)}." if show_values and self.values else self.message
+
+
+def quoted(names: Sequence[str], most: int = 8) -> str:
+    shown = ", ".join(f"“{shorten(name).replace('”', chr(34))}”" for name in names[:most])
+    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
+
+
+def shorten(text: str, length: int = 80) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def common_start(one: Sequence[str], other: Sequence[str]) -> int:
+    differing = (index for index, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(differing, min(len(one), len(other)))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def label(key: Cells) -> str:
+    return ", ".join(cell or "(empty)" for cell in key)
+
+
+@dataclass(frozen=True)
+class RowCounts:
+    old: int
+    new: int
+    added: int = 0
+    removed: int = 0
+    changed: int = 0
+
+
+@dataclass(frozen=True)
+class MovedColumn:
+    """A column with revised cells. For numbers, the changes are relative: 0.05 is a rise of 5%."""
+
+    name: str
+    cells: int
+    median_change: float | None = None  # Of the sizes, whatever their sign.
+    largest_change: float | None = None
+
+
+@dataclass(frozen=True)
+class Revision:
+    key: Cells
+    column: str
+    old: str | None
+    new: str | None
+    change: float | None
+
+
+@dataclass(frozen=True)
+class Series:
+    column: str
+    entity: str  # The rest of the key; empty if there is none.
+    points: tuple[tuple[str, float | None, float | None], ...]  # Time, old value, new value.
+
+
+@dataclass(frozen=True)
+class Profile:
+    nulls: int
+    distinct: int
+    least: str | None
+    greatest: str | None
+
+
+@dataclass(frozen=True)
+class ColumnProfile:
+    name: str
+    old: Profile | None
+    new: Profile | None
+
+
+@dataclass(frozen=True)
+class TableDiff:
+    name: str
+    rows: RowCounts
+    columns: tuple[str, ...]  # Those compared.
+    key: tuple[str, ...] = ()
+    key_inferred: bool = False
+    columns_added: tuple[str, ...] = ()
+    columns_removed: tuple[str, ...] = ()
+    moved: tuple[MovedColumn, ...] = ()
+    revisions: tuple[Revision, ...] = ()  # This and the next three are samples.
+    lost_keys: tuple[Cells, ...] = ()
+    added_rows: tuple[Cells, ...] = ()
+    removed_rows: tuple[Cells, ...] = ()
+    time_column: str = ""
+    series: tuple[Series, ...] = ()
+    profiles: tuple[ColumnProfile, ...] = ()
+
+    @property
+    def cells_changed(self) -> int:
+        return sum(column.cells for column in self.moved)
+
+    @property
+    def differs(self) -> bool:
+        rows = self.rows
+        return bool(rows.added or rows.removed or rows.changed or self.columns_added or self.columns_removed)
+
+    def to_json(self, show_values: bool) -> dict[str, Any]:
+        result: dict[str, Any] = {
+            "name": self.name,
+            "key": list(self.key),
+            "key_inferred": self.key_inferred,
+            "cells_changed": self.cells_changed,
+            "rows": asdict(self.rows),
+            "columns": {"added": list(self.columns_added), "removed": list(self.columns_removed)},
+            "cells_changed_by_column": {column.name: column.cells for column in self.moved},
+        }
+        if show_values:
+            result["revisions"] = [{**asdict(revision), "key": list(revision.key)} for revision in self.revisions]
+            result["lost_keys"] = [list(key) for key in self.lost_keys]
+        return result
+
+
+@dataclass(frozen=True)
+class LineDiff:
+    added: int
+    removed: int
+    excerpt: str  # The start of a unified diff.
+
+
+@dataclass(frozen=True)
+class FileDiff:
+    """A file with no table that we could read. A size is None where the file is absent."""
+
+    name: str
+    old_size: int | None
+    new_size: int | None
+    lines: LineDiff | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        lines = self.lines and {"added": self.lines.added, "removed": self.lines.removed}
+        size = {"old": self.old_size, "new": self.new_size}
+        return {"name": self.name, "compared_by": "lines" if lines else "bytes", "size": size, "lines": lines}
+
+
+@dataclass(frozen=True)
+class Comparison:
+    same: bool = False
+    findings: tuple[Finding, ...] = ()
+    tables: tuple[TableDiff, ...] = ()
+    files: tuple[FileDiff, ...] = ()
+    first: bool = False  # There was no last version to compare with.
+    unchanged_members: int = 0  # These are not among `tables` and `files`.
+    ignore: str = ""  # The setting, as one line of YAML, under which the two versions would be the same.
+
+    @property
+    def verdict(self) -> Verdict:
+        verdicts = {finding.verdict for finding in self.findings}
+        return "fail" if "fail" in verdicts else "hold" if "hold" in verdicts else "pass"
+
+    def to_json(self, show_values: bool) -> dict[str, Any]:
+        return {
+            "same": self.same,
+            "verdict": self.verdict,
+            "findings": [
+                {"verdict": finding.verdict, "check": finding.check, "message": finding.text(show_values)}
+                for finding in self.findings
+            ],
+            "tables": [table.to_json(show_values) for table in self.tables],
+            "files": [file.to_json() for file in self.files],
+            "ignore": self.ignore or None,
+        }

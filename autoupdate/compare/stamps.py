@@ -1,0 +1,36 @@
+"""Spots a change that is only noise: a column with the time of the fetch, or the order of rows."""
+
+import re
+
+from autoupdate.compare.results import TableDiff
+from autoupdate.compare.sample import Sample
+from autoupdate.tables.model import Table
+from autoupdate.tables.values import is_date, is_year
+
+_STAMP_NAME = re.compile(
+    r"(?i)fetch|retriev|scrap|download|updat|generat|export|extract|access|load|ingest|modif|stamp|as.?of|_at$|^ts$"
+)
+
+
+def find_noise(old: Table, new: Table, diff: TableDiff) -> tuple[list[str], bool] | None:
+    """The stamp columns, and whether rows were reordered; None if there is more to the change than that."""
+    rows = diff.rows
+    if rows.old != rows.new or diff.columns_added or diff.columns_removed or 0 < rows.added + rows.changed < rows.new:
+        return None
+    before, after = Sample(old), Sample(new)
+    suspects = [column.name for column in diff.moved] if diff.key and not rows.added else diff.columns
+    stamps = [name for name in suspects if diff.differs and _is_stamp(name, before, after)]
+    if diff.differs and (not stamps or (rows.changed and len(stamps) < len(diff.moved))):
+        return None
+    rest = [name for name in diff.columns if name not in stamps]
+    return (stamps, before.rows(rest) != after.rows(rest)) if rest else None
+
+
+def _is_stamp(name: str, before: Sample, after: Sample) -> bool:
+    if not set(before.column(name)).isdisjoint(after.column(name)):
+        return False
+    cells = after.glance(name)
+    is_time = all(is_date(cell) and not is_year(cell) and not cell.isdecimal() for cell in cells)
+    is_epoch = all(re.fullmatch(r"[12]\d{9}(\d{3}|\.\d+)?", cell) for cell in cells)
+    is_constant = len(set(cells)) == 1
+    return bool(cells) and (is_time or (bool(_STAMP_NAME.search(name)) and (is_epoch or is_constant)))

@@ -1,0 +1,69 @@
+"""One series as a small Mermaid chart. Only numbers and periods go inside it; names stay in the caption."""
+
+import re
+from itertools import takewhile
+
+from autoupdate.compare.results import Series, shorten
+from autoupdate.report.escape import code
+
+_MOST_LABELS = 8  # More dates than this overlap on the axis.
+_STYLE = (
+    '%%{init: {"xyChart": {"width": 700, "height": 260}, '
+    '"themeVariables": {"xyChart": {"plotColorPalette": "#0969da, #e8830c"}}}}%%'
+)
+
+
+def mermaid(series: Series, time_column: str) -> str:
+    """Empty where there is too little to draw."""
+    points = [(time, old, new) for time, old, new in series.points if new is not None]
+    # A Mermaid line has no gaps and starts at the left edge, so the chart starts where both versions do.
+    points = points[next((index for index, point in enumerate(points) if point[1] is not None), 0) :]
+    yearly = all(re.fullmatch(r"\d{4}", time) for time, _, _ in points)
+    points = _thinned(points, 12 if yearly else _MOST_LABELS)
+    if len(points) < 2:
+        return ""
+    new = [value for _, _, value in points]
+    old = [value for value in takewhile(lambda value: value is not None, (p[1] for p in points)) if value is not None]
+    scale, unit = _scale(max(map(abs, old + new)))
+    low, high = min(old + new) / scale, max(old + new) / scale
+    margin = (high - low) / 10 or abs(high) / 10 or 1
+    times = ", ".join(f'"{re.sub(r"[^0-9A-Z/ :-]", "", time)[:16]}"' for time, _, _ in points)
+    lines = [f"    line [{', '.join(_number(value / scale) for value in values)}]" for values in (new, old) if values]
+    subject = code(shorten(series.column)) + (f" for {code(shorten(series.entity))}" if series.entity else "")
+    return "\n".join(
+        [
+            f"{subject} by {code(shorten(time_column))}: 🟠 old, 🔵 new",
+            "",
+            "```mermaid",
+            _STYLE,
+            "xychart-beta",
+            f"    x-axis [{times}]",
+            f"    y-axis {unit}{_number(low - margin)} --> {_number(high + margin)}",
+            *lines,
+            "```",
+        ]
+    )
+
+
+def _thinned(points: list[tuple[str, float | None, float]], most: int) -> list[tuple[str, float | None, float]]:
+    """Evenly spaced, and always with the last point and the largest revision."""
+    if len(points) <= most:
+        return points
+    chosen = [round(step * (len(points) - 1) / (most - 1)) for step in range(most)]
+    gaps = [0 if old is None else abs(new - old) for _, old, new in points]
+    largest = gaps.index(max(gaps))
+    if largest not in chosen:
+        chosen[min(range(1, most - 1), key=lambda step: abs(chosen[step] - largest))] = largest
+    return [points[index] for index in sorted(chosen)]
+
+
+def _scale(largest: float) -> tuple[float, str]:
+    for scale, unit in ((1e12, "trillions"), (1e9, "billions"), (1e6, "millions")):
+        if largest >= scale:
+            return scale, f'"{unit}" '
+    return 1, ""
+
+
+def _number(value: float) -> str:
+    """Mermaid knows no exponents."""
+    return f"{value:.{4 if abs(value) >= 1 else 10}f}".rstrip("0").rstrip(".")

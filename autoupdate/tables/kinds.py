@@ -1,0 +1,29 @@
+"""A file's type, which only its name tells."""
+
+from enum import Enum
+from pathlib import PurePosixPath
+
+
+class Kind(Enum):
+    DELIMITED = (".csv", ".tsv", ".tab", ".psv")
+    JSON = (".json", ".geojson")
+    JSON_LINES = (".jsonl", ".ndjson", ".geojsonl")
+    COLUMNAR = (".parquet", ".pq", ".feather", ".arrow")
+    WORKBOOK = (".xlsx", ".xlsm", ".xls", ".ods")
+    GEO = (".gpkg", ".shp")
+    HTML = (".html", ".htm", ".xhtml", ".php", ".asp", ".aspx", ".jsp")
+    TEXT = (".txt", ".md", ".rst", ".xml", ".svg", ".kml", ".gml", ".rdf", ".ttl", ".yaml", ".yml", ".toml", ".sql")
+    OTHER = ()
+
+
+_BY_SUFFIX = {ending: kind for kind in Kind for ending in kind.value}
+
+
+def suffix(name: str) -> str:
+    return PurePosixPath(name).suffix.lower()
+
+
+def kind_of(name: str) -> Kind:
+    if PurePosixPath(name).name.startswith("._"):  # macOS keeps a file's attributes under this name.
+        return Kind.OTHER
+    return _BY_SUFFIX.get(suffix(name), Kind.OTHER)

@@ -1,0 +1,20 @@
+"""What a cell's text looks like. The patterns are valid in Python and in the engine."""
+
+import re
+from collections.abc import Iterable
+
+NUMBER = r"\s*[-+−]?(\d[\d., ']*|[.,]\d+|[iI]nf|Infinity)([eE][-+]?\d+)?\s*"
+MISSING = r"(?i)\s*(|na|n/a|#n/a|nan|null|none|nil|\.{1,3}|-{1,3}|:|…|–|—|\\n)\s*"
+YEAR = r"(1[5-9]|2[01])\d\d"
+PERIOD = rf"{YEAR}([-/ ]?[QWMH]\d\d?|[-/]?\d\d([-/]?\d\d([T ]\d\d:?\d\d.*)?)?)?"  # These sort in time order.
+DATE = rf"{PERIOD}|\d\d?[-/.]\d\d?[-/.]\d{{2,4}}( \d\d?:\d\d.*)?"
+
+is_number = re.compile(NUMBER, re.ASCII).fullmatch
+is_missing = re.compile(MISSING).fullmatch
+is_year = re.compile(YEAR).fullmatch
+is_period = re.compile(PERIOD).fullmatch
+is_date = re.compile(DATE).fullmatch
+
+
+def filled(cells: Iterable[str | None]) -> list[str]:
+    return [cell for cell in cells if cell and not is_missing(cell)]
