@@ -5,6 +5,7 @@ It never strikes a line without an equal one on the other side, and may leave so
 
 import io
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 from typing import BinaryIO
 
@@ -88,7 +89,7 @@ def _skip_shared(left: _Side, right: _Side) -> bool:
 
 
 def _leave_differing(left: _Side, right: _Side) -> None:
-    """Leaves over the lines before the next one that both have."""
+    """Leaves over the lines before the next ones that both have."""
     old_end, new_end = left.line_end(left.at), right.line_end(right.at)
     following = right.text[new_end : right.line_end(new_end)]
     if following and left.text.startswith(following, old_end):  # The usual case: one line was revised.
@@ -97,11 +98,12 @@ def _leave_differing(left: _Side, right: _Side) -> None:
         return
     for reach in _REACHES:
         old, new = left.ahead(reach), right.ahead(reach)
-        shared = set(old).intersection(new)
-        # In shuffled files some lines meet by chance, which is no reason to think them back in step.
-        if len(shared) * 8 > min(len(old), len(new)):
-            first = next(index for index, line in enumerate(old) if line in shared)
-            second = new.index(old[first])
+        # Single lines meet by chance where they repeat or are shuffled. Two in a row rarely do.
+        places = {lines: index for index, lines in reversed(list(enumerate(pairwise(new))))}
+        if meeting := next(
+            ((index, places[lines]) for index, lines in enumerate(pairwise(old)) if lines in places), None
+        ):
+            first, second = meeting
             old, new = (old[:first], new[:second]) if first or second else (old, new)
             break
     left.leave(sum(map(len, old)))

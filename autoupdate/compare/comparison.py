@@ -9,7 +9,7 @@ from autoupdate.compare.member import Member, Tally, unchanged
 from autoupdate.compare.results import Comparison, FileDiff, Finding, quoted
 from autoupdate.compare.sameness import same_file, same_files
 from autoupdate.compare.table import Request
-from autoupdate.compare.web_page import is_web_page
+from autoupdate.compare.web_page import is_web_page, web_page_finding
 from autoupdate.errors import UpdateError
 from autoupdate.rules import HOLDS, Rules
 from autoupdate.tables.geo import can_read_geo, sidecars
@@ -53,7 +53,7 @@ def _compare(old: Path | None, new: Path, old_name: str, name: str, tally: Tally
     rules, scratch = tally.request.rules, tally.request.scratch
     packed = tally.in_container or inner_name(name) != name
     if packed and new.is_file() and is_web_page(new, name):
-        tally.add(None, Member(name, {name: new}))
+        tally.findings.append(web_page_finding(name))
         return Comparison()
     before: Files = {}
     old_problem = None

@@ -60,7 +60,7 @@ def infer_key(pair: Pair, old: Sample, new: Sample) -> Census:
     before, after = old.rows(names), new.rows(names)
     candidates = _candidates(names, old if old.size else new)
     for _ in range(_MOST_GUESSES):
-        key = _guess(names, candidates, before, after)
+        key = _guess(pair.names, candidates, before, after)
         if not key:
             break
         census = take_census(pair, key)
@@ -70,7 +70,7 @@ def infer_key(pair: Pair, old: Sample, new: Sample) -> Census:
         before += clashes[0]
         after += clashes[1]
     # The last version may have had a key that the new one breaks, which the checks should hear of.
-    if old.size >= _ENOUGH_TO_TRUST and (key := _guess(names, candidates, before, before)):
+    if old.size >= _ENOUGH_TO_TRUST and (key := _guess(pair.names, candidates, before, before)):
         census = take_census(pair, key)
         if not _clashes(pair, pair.old, key):
             return census
@@ -111,7 +111,7 @@ def _guess(names: Sequence[str], candidates: list[int], before: list[Row], after
     matches: dict[Key, int] = {}
     for size in range(1, len(candidates) + 1):
         for key in combinations(sorted(candidates), size):
-            is_whole_row = size == len(names) > 1
+            is_whole_row = size == len(names) > 1  # Then every revision would count as a lost key.
             if not is_whole_row and not any(set(found) < set(key) for found in matches):
                 old_keys = old.unique_keys(key)
                 if old_keys is not None and (new_keys := new.unique_keys(key)) is not None:

@@ -8,7 +8,7 @@ from autoupdate.compare.lines import line_diff
 from autoupdate.compare.results import FileDiff, Finding, RowCounts, TableDiff, quoted
 from autoupdate.compare.stamps import find_noise
 from autoupdate.compare.table import Request, TooLarge, declared_key, describe, diff_table
-from autoupdate.compare.web_page import is_web_page
+from autoupdate.compare.web_page import is_web_page, web_page_finding
 from autoupdate.tables.geo import can_read_geo
 from autoupdate.tables.kinds import Kind, kind_of
 from autoupdate.tables.model import Table, Unreadable
@@ -47,9 +47,8 @@ class Tally:
     keys_unused: dict[tuple[str, ...], bool] = field(default_factory=dict)
 
     def add(self, old: Member | None, new: Member) -> None:
-        if is_web_page(new.path, new.name) and not (old is None and self._may_be_page(new)):
-            message = f"{quoted([new.name])} is an HTML page, such as a login form or an error page, and not data."
-            self.findings.append(Finding("fail", "html", message))
+        if is_web_page(new.path, new.name) and not self._may_be_page(old, new):
+            self.findings.append(web_page_finding(new.name))
         elif new.is_blank:
             self._add_blank(old, new)
         else:
@@ -60,8 +59,10 @@ class Tally:
             except Unreadable as error:
                 self._add_unreadable(old, new, error)
 
-    def _may_be_page(self, member: Member) -> bool:
-        return self.in_container and kind_of(member.name) is Kind.OTHER
+    def _may_be_page(self, old: Member | None, new: Member) -> bool:
+        """Archives carry documents under all sorts of names."""
+        documents = self.in_container and kind_of(new.name) in (Kind.OTHER, Kind.TEXT)
+        return documents and (old is None or is_web_page(old.path, old.name))
 
     def _read(self, member: Member) -> list[Table]:
         return tables_in(member.name, member.files, self.request.scratch, self.request.rules.ignore_lines)

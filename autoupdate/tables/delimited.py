@@ -121,7 +121,7 @@ def read_delimited(path: Path, name: str, ignored: Sequence[str] = ()) -> Table:
 
 
 def _in_place(file: DelimitedFile, first_row: int) -> Lines | None:
-    if file.encoding != "utf-8-sig" or file.ignored or not file.quoted:
+    if file.encoding != "utf-8-sig" or file.ignored or not file.quoted or _ends_in_long_line(file.path):
         return None
     parser = file.parse(file.lines())
     list(islice(parser, first_row))
@@ -130,3 +130,10 @@ def _in_place(file: DelimitedFile, first_row: int) -> Lines | None:
         return None
     mark = len(codecs.BOM_UTF8) if head(file.path, 3) == codecs.BOM_UTF8 else 0
     return Lines(file.path, mark + len(above.encode("utf-8", "surrogateescape")), first_row, file.delimiter)
+
+
+def _ends_in_long_line(path: Path) -> bool:
+    """DuckDB refuses a line that outgrows its buffer, except the last: that one it drops without a word."""
+    with path.open("rb") as file:
+        start = file.seek(max(0, path.stat().st_size - (1 << 20)))
+        return start > 0 and b"\n" not in file.read().rstrip()

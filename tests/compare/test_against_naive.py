@@ -1,0 +1,86 @@
+"""Seeded random tables, compared by us and by the plainest possible diff."""
+
+import csv
+import io
+import json
+import random
+from collections import Counter
+
+import pytest
+
+from autoupdate.compare import cancel
+from autoupdate.tables.model import Lines
+from autoupdate.tables.scratch import Scratch
+from tests.compare.samples import counts
+
+AWKWARD = ["", "NA", "01001", "1001", "9007199254740992", "9007199254740993", "a,b", 'say "x"', " x", "é", "1.0", "1"]
+HEADER = ["id", "left", "right"]
+
+
+def versions(chance):
+    cells = AWKWARD + ["two\nlines", "two\n1,x,y"] * (chance.random() < 0.3)
+    ragged, keys = chance.random() < 0.2, chance.choice([20, 10**6])
+
+    def row():
+        width = chance.choice([1, 2, 2, 2, 2, 3]) if ragged else 2
+        return [f"k{chance.randrange(keys)}", *chance.choices(cells, k=width)]
+
+    old = [["first", "x", "y"], *(row() for _ in range(chance.randrange(1, 40)))]
+    new = list(old)
+    for _ in range(chance.randrange(6)):
+        at = chance.randrange(1, len(new) + 1)
+        key, *rest = chance.choice(new[at : at + 1] or new)
+        new[at : at + chance.randrange(2)] = chance.choice([[], [row()], [[key, *row()[1:]]], [[key, *rest]] * 2])
+    return old, new[:1] + chance.sample(new[1:], len(new) - 1) if chance.random() < 0.2 else new
+
+
+def naive(old, new, keyed):
+    old, new = ([tuple(row + [""] * (4 - len(row))) for row in rows] for rows in (old, new))
+    gone, came = Counter(old) - Counter(new), Counter(new) - Counter(old)
+    once = [{key for key, count in Counter(row[0] for row in rows).items() if count == 1} for rows in (old, new)]
+    changed = len({row[0] for row in gone} & once[0] & once[1]) if keyed else 0
+    return came.total() - changed, gone.total() - changed, changed
+
+
+def as_csv(rows):
+    csv.writer(text := io.StringIO(), lineterminator="\n").writerows([HEADER, *rows])
+    return text.getvalue()
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_csv(diff, seed, any_size):
+    old, new = versions(random.Random(seed))
+    comparison = diff(as_csv(old), as_csv(new), key=("id",))
+    assert comparison.same == (old == new)
+    assert counts(comparison) == naive(old, new, keyed=True)
+    assert (comparison.tables[0].rows.old, comparison.tables[0].rows.new) == (len(old), len(new))
+    before, after = Counter(row[0] for row in old), Counter(row[0] for row in new)
+    has_new_duplicate = any(count > max(1, before[key]) for key, count in after.items())
+    assert has_new_duplicate == any(finding.check == "duplicates" for finding in comparison.findings)
+
+
+@pytest.mark.parametrize("seed", range(100, 125))
+def test_json_with_no_key_given(diff, seed, any_size):
+    old, new = ([[*row, ""][:3] for row in rows] for rows in versions(random.Random(seed)))
+    texts = [json.dumps([dict(zip(HEADER, row, strict=True)) for row in rows]) for rows in (old, new)]
+    added, removed, changed = counts(diff(*texts, "data.json"))
+    assert (added + changed, removed + changed, 0) == naive(old, new, keyed=False)
+    assert diff(*texts, "data.json", ignore_row_order=True).same == (sorted(old) == sorted(new))
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_cancelling_keeps_the_difference(save, seed, monkeypatch):
+    monkeypatch.setattr(cancel, "_BUFFER", 100)
+    chance = random.Random(seed)
+    old = [b"%d,%s\n" % (chance.randrange(3000), b"x" * chance.randrange(30)) for _ in range(5000)]
+    new = list(old)
+    for _ in range(30):
+        at = chance.randrange(len(new))
+        new[at : at + chance.choice([0, 1, 1, 50])] = [b"new%d\n" % chance.random()] * chance.choice([0, 1, 1, 50])
+    contents = [b"".join(lines)[: chance.choice([None, -1])] for lines in (old, new)]
+    with Scratch() as scratch:
+        rest = cancel.cancel(*(Lines(save(content), delimiter=",") for content in contents), scratch)
+        gone, came = (Counter(lines.path.read_bytes().splitlines()) for lines in rest)
+    before, after = (Counter(content.splitlines()) for content in contents)
+    assert (gone - came, came - gone) == (before - after, after - before)
+    assert gone.total() < len(old) / 2

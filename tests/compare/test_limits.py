@@ -1,0 +1,102 @@
+"""Input past a limit is refused, and nothing reaches outside its folder."""
+
+import gzip
+import os
+import subprocess
+import sys
+import tempfile
+
+import pytest
+
+from autoupdate.compare import compare
+from autoupdate.rules import Rules
+from benchmarks.measure import measure
+from tests.compare.samples import as_csv, reasons, revised, workbook, zipped
+
+ZEROS = b"0" * 2000
+
+
+@pytest.mark.parametrize(
+    ("variable", "name", "content"),
+    [
+        ("MAX_UNPACKED_BYTES", "data.gz", gzip.compress(ZEROS)),
+        ("MAX_UNPACKED_BYTES", "data.zip", zipped({"a": ZEROS})),
+        ("MAX_UNPACKED_BYTES", "data.zip", zipped({f"{n}.gz": gzip.compress(ZEROS[:600]) for n in range(2)})),
+        ("MAX_UNPACKED_BYTES", "data.xlsx", workbook({"Data": [["a"], [1]]})),
+        ("MAX_ARCHIVE_MEMBERS", "data.zip", zipped({str(n): "x" for n in range(1001)})),
+        ("MAX_ARCHIVE_MEMBERS", "data", {str(n): "x" for n in range(1001)}),
+    ],
+    ids=range(6),
+)
+def test_past_a_limit(diff, monkeypatch, variable, name, content):
+    monkeypatch.setenv(f"AUTOUPDATE_{variable}", "1000")
+    (finding,) = diff(None, content, name).findings
+    assert (finding.verdict, finding.check) == ("fail", "limit")
+    assert variable in finding.message
+
+
+def test_archives_nested_too_deep(diff):
+    content = b"x"
+    for depth in range(12):
+        content = zipped({"inner.zip" if depth else "file": content})
+    assert reasons(diff(None, content, "data.zip")) == [("fail", "limit")]
+
+
+def test_a_sheet_with_a_cell_in_the_far_corner(diff):
+    content = workbook({"Data": [["a"], [1]]}, lambda book: book["Data"].cell(1_000_000, 16_000, "x"))
+    assert reasons(diff(None, content, "data.xlsx")) == [("fail", "limit")]
+
+
+def test_member_names_never_become_paths(diff, tmp_path, monkeypatch):
+    scratch = tmp_path / "deep" / "scratch"
+    scratch.mkdir(parents=True)
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+    content = zipped({"../../escaped.csv": as_csv(), f"{tmp_path}/absolute.csv": as_csv()})
+    assert len(diff(None, content, "data.zip").tables) == 2
+    assert not list(tmp_path.rglob("*.csv"))
+    assert not list(scratch.iterdir())
+
+
+@pytest.mark.parametrize("target", ["outside.csv", ".", "nowhere"])
+def test_a_link_out_of_the_folder_fails(save, tmp_path, target):
+    (tmp_path / "outside.csv").write_text(as_csv())
+    folder = save({"a.csv": as_csv()})
+    (folder / "link.csv").symlink_to(tmp_path / target)
+    comparison = compare(None, folder, "data", Rules())
+    assert (comparison.verdict, comparison.tables) == ("fail", ())
+
+
+def test_a_pipe_in_the_folder_fails(save):
+    folder = save({"a.csv": as_csv()})
+    os.mkfifo(folder / "pipe")
+    assert compare(None, folder, "data", Rules()).verdict == "fail"
+
+
+def test_paths_are_not_globs(save, tmp_path):
+    save(as_csv([]), tmp_path / "a=1" / "old1")
+    old, new = save(as_csv(), tmp_path / "a=1" / "old[1]"), save(as_csv(revised()), tmp_path / "it's*")
+    assert compare(old, new, "data.csv", Rules()).tables[0].rows.changed == 1
+
+
+def test_a_huge_file_of_unknown_type_takes_little_memory(tmp_path):
+    for name, size in (("old.bin", 4 << 30), ("new.bin", 5 << 30)):
+        with (tmp_path / name).open("wb") as file:
+            file.truncate(size)
+    timing = measure([sys.executable, "-m", "autoupdate", "diff", tmp_path / "old.bin", tmp_path / "new.bin"])
+    assert "compared by bytes" in timing.stdout
+    assert timing.peak_mb < 100
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the cap on memory is Linux's")
+def test_a_bomb_is_refused_under_a_memory_cap(tmp_path):
+    (tmp_path / "old.csv").write_text(as_csv())
+    (tmp_path / "new.csv.gz").write_bytes(gzip.compress(b"0" * (1 << 24)) * 1000)
+    done = subprocess.run(
+        ["sh", "-c", 'ulimit -v 200000; exec "$0" -m autoupdate diff old.csv new.csv.gz', sys.executable],
+        cwd=tmp_path,
+        env={**os.environ, "AUTOUPDATE_MAX_UNPACKED_BYTES": str(300 << 20)},
+        capture_output=True,
+        text=True,
+    )
+    assert (done.returncode, done.stderr) == (1, "")
+    assert "over the limit" in done.stdout
