@@ -1,5 +1,6 @@
 """`autoupdate diff` as a whole process, beside `qsv diff` where that can do the same work."""
 
+import compileall
 import csv
 import json
 import random
@@ -12,6 +13,7 @@ from pathlib import Path
 import duckdb
 import openpyxl
 
+import autoupdate
 from benchmarks.measure import Row, measure
 from tests.tools import tool
 
@@ -111,6 +113,7 @@ def run(work: str, versions: Versions, options: Iterable[str] = ("--key", "id"),
 
 
 def cases(folder: Path) -> Iterator[Row]:
+    compileall.compile_dir(Path(autoupdate.__file__).parent, quiet=1)  # As installing does.
     usual = write_csv(folder / "usual", ROWS, revised=0.006, churn=0.002)
     yield run("diff, 3 million rows, 1% changed", usual, target="2x faster")
     yield run("diff, the same with an inferred key", usual, options=())

@@ -15,6 +15,7 @@ from autoupdate.tables.text import blocks
 
 _BUFFER = 1 << 20
 _REACHES = (1 << 9, 1 << 12, 1 << 15, 1 << 18, 1 << 21)  # Bytes to look ahead for a shared line.
+_GLIMPSE = 32  # So that short lines, which often repeat, are not taken for a match on their own.
 _PATIENCE = 1 << 22  # Bytes left over before we ask whether this is worth it.
 _ALL_BUT_QUOTES = bytes(set(range(256)) - set(b'"\n'))
 
@@ -91,11 +92,14 @@ def _skip_shared(left: _Side, right: _Side) -> bool:
 def _leave_differing(left: _Side, right: _Side) -> None:
     """Leaves over the lines before the next ones that both have."""
     old_end, new_end = left.line_end(left.at), right.line_end(right.at)
-    following = right.text[new_end : right.line_end(new_end)]
-    if following and left.text.startswith(following, old_end):  # The usual case: one line was revised.
-        left.leave(old_end - left.at)
-        right.leave(new_end - right.at)
-        return
+    # The usual cases: one line was revised, removed or added.
+    for old_next, new_next in ((old_end, new_end), (old_end, right.at), (left.at, new_end)):
+        if left.text[old_next : old_next + _GLIMPSE] == right.text[new_next : new_next + _GLIMPSE] and (
+            left.text.startswith(right.text[new_next : right.line_end(new_next)], old_next)
+        ):
+            left.leave(old_next - left.at)
+            right.leave(new_next - right.at)
+            return
     for reach in _REACHES:
         old, new = left.ahead(reach), right.ahead(reach)
         # Single lines meet by chance where they repeat or are shuffled. Two in a row rarely do.

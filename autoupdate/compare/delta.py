@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 
-from autoupdate.compare.keys import Census, Key
+from autoupdate.compare.census import Census, Key
 from autoupdate.compare.relations import Pair, cells
 from autoupdate.compare.results import Cells, MovedColumn, Revision, RowCounts
 from autoupdate.compare.sample import Sample
@@ -15,6 +15,7 @@ from autoupdate.compare.sample import Sample
 REVISED, ADDED, REMOVED = "(in_old and in_new)", "(not in_old)", "(not in_new)"
 EXAMPLES = 10
 _COLUMNS_EXAMINED = 12
+_MEDIAN_OF = 1_000_000  # A median holds all its values in memory, so beyond this many it takes a sample.
 
 
 @dataclass(frozen=True)
@@ -143,7 +144,8 @@ def movements(delta: Delta, sample: Sample) -> tuple[tuple[MovedColumn, ...], tu
         changes = (
             f"(select *, {relative_change(delta, column, sample)} as change from delta where {revised_in(column)})"
         )
-        median = f"(select median(abs(change)) from {changes})" if sample.is_numeric(name) else "null"
+        thinned = f"{changes} where hash({cells(delta.key, 'n')}) % {count // _MEDIAN_OF + 1} = 0"
+        median = f"(select median(abs(change)) from {thinned})" if sample.is_numeric(name) else "null"
         rows = pair.session.all(
             f"select {_clipped(f'o{column}')}, {_clipped(f'n{column}')}, change, {median}, {cells(delta.key, 'n')} "
             f"from {changes} order by abs(change) desc nulls last, {cells(delta.key, 'n')} limit {EXAMPLES}"

@@ -1,17 +1,15 @@
-"""Finds the columns that identify a row, and counts the rows that they fail to tell apart."""
+"""Finds the columns that identify a row."""
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import combinations
 from math import prod
 
+from autoupdate.compare.census import Census, Key, take_census
 from autoupdate.compare.relations import BEYOND_HEADER, Pair, Relation, cells
 from autoupdate.compare.sample import Sample
 from autoupdate.tables.model import Row
 from autoupdate.tables.values import is_date
-
-Key = tuple[int, ...]
 
 TIME_NAME = re.compile(r"(?i)(^|[\W_])(year|date|month|week|day|quarter|period|time|datetime|jahr|datum|anno)$")
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key|code|iso\d?|uuid|symbol|fips|zip|sku|no|nr|geoid)($|[\W_]))|[a-z]I[dD]$")
@@ -19,39 +17,6 @@ _ROW_NUMBER_NAME = re.compile(r"(?i)index|row|row.?(number|num|no)|unnamed: 0|co
 _MOST_CANDIDATES = 10
 _MOST_GUESSES = 5
 _ENOUGH_TO_TRUST = 10  # Rows that a column must have told apart before its repeats count as duplicates.
-
-
-@dataclass(frozen=True)
-class Census:
-    key: Key  # Empty where rows compare as a multiset.
-    old_rows: int
-    new_rows: int
-    unique: bool  # By the key, or else by whole rows, in both versions.
-
-
-def take_census(pair: Pair, key: Key) -> Census:
-    """Equal hashes only raise a suspicion, which the diff then settles on the cells themselves."""
-    columns = key or tuple(pair.shared)
-    digest = f"hash({cells(columns) or 'null'})"
-
-    def count(relation: Relation, more: str = "") -> tuple[int, bool]:
-        for source in dict.fromkeys([relation.with_blanks, relation.rows]):
-            hashes = f"select {digest} as h, c{min(columns, default=0)} is null as blank from {source} {more}"
-            rows, distinct, blank = pair.session.one(f"select count(*), count(distinct h), max(blank) from ({hashes})")
-            if not blank:
-                break
-        return rows, rows == distinct
-
-    if not pair.cancelled:
-        (old_rows, old_unique), (new_rows, new_unique) = count(pair.old), count(pair.new)
-        return Census(key, old_rows, new_rows, old_unique and new_unique)
-    # Every old key is in the new version or among the lost ones, so one scan speaks for both.
-    lost = f"select {digest}, false from gone where {digest} not in (select {digest} from came)"
-    lost_rows, came_rows = pair.session.one(f"select (select count(*) from ({lost})), (select count(*) from came)")
-    all_rows, unique = count(pair.new, f"union all {lost}")
-    gone_rows, gone_unique = count(Relation("gone", "gone"))
-    new_rows = all_rows - lost_rows
-    return Census(key, new_rows - came_rows + gone_rows, new_rows, unique and gone_unique)
 
 
 def infer_key(pair: Pair, old: Sample, new: Sample) -> Census:

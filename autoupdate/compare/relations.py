@@ -1,7 +1,10 @@
 """Puts two versions of a table before the engine. In SQL a column is only ever c0, c1…, never its name."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 from autoupdate.compare.cancel import cancel
 from autoupdate.tables.engine import Session, file_literal, literal
@@ -25,12 +28,23 @@ class Pair:
     shared: range
     old: Relation
     new: Relation
-    gone: str  # `old` and `new`, less any number of the rows that both have.
-    came: str
+    cancelling: Future[tuple[str, str] | None] | None = None  # Gives SQL for the rows that did not cancel.
 
     @property
-    def cancelled(self) -> bool:
-        return self.gone != self.old.rows
+    def gone(self) -> str:
+        """The old rows, less any number of those that both versions have."""
+        return self._leftovers[0]
+
+    @property
+    def came(self) -> str:
+        return self._leftovers[1]
+
+    @cached_property
+    def _leftovers(self) -> tuple[str, str]:
+        rest = self.cancelling.result() if self.cancelling else None
+        if rest is None:
+            return self.old.rows, self.new.rows
+        return _stored(self.session, "gone", rest[0]), _stored(self.session, "came", rest[1])
 
 
 def cells(columns: Iterable[int], prefix: str = "c") -> str:
@@ -63,28 +77,35 @@ def spooled(table: Table, scratch: Scratch) -> Table:
     return replace(table, columns=columns, source=spool.lines, count=spool.count)
 
 
-def load(session: Session, old: Table, new: Table, ignored: Sequence[str], scratch: Scratch) -> Pair:
+@contextmanager
+def load(session: Session, old: Table, new: Table, ignored: Sequence[str], scratch: Scratch) -> Iterator[Pair]:
     either = [name for name in dict.fromkeys(new.columns + old.columns) if name not in ignored]
     both = (set(old.columns) & set(new.columns)) | {BEYOND_HEADER}
     names = tuple(sorted(either, key=lambda name: name not in both))
     shared = range(len(both.intersection(names)))
-    empty_is_null = old.empty_is_null or new.empty_is_null
+    read = partial(relation, names=names, empty_is_null=old.empty_is_null or new.empty_is_null)
 
-    def stored(title: str, table: Table) -> str:
-        session.run(f"create temp table {title} as from {relation(table, names, empty_is_null).rows}")
-        return title
+    def leftovers() -> tuple[str, str] | None:
+        a, b = old.source, new.source
+        if not (isinstance(a, Lines) and isinstance(b, Lines)) or (old.columns, a.delimiter) != (
+            new.columns,
+            b.delimiter,
+        ):
+            return None
+        rest = cancel(a, b, scratch)
+        return rest and (read(replace(old, source=rest[0])).rows, read(replace(new, source=rest[1])).rows)
 
-    if not is_large(old) and not is_large(new):
-        before, after = stored("old_rows", old), stored("new_rows", new)
-        return Pair(session, names, shared, Relation(before, before), Relation(after, after), before, after)
+    if is_large(old) or is_large(new):
+        with ThreadPoolExecutor(1) as beside:  # Python cancels while the engine takes its census.
+            yield Pair(session, names, shared, read(old), read(new), beside.submit(leftovers))
+    else:
+        before, after = _stored(session, "old_rows", read(old).rows), _stored(session, "new_rows", read(new).rows)
+        yield Pair(session, names, shared, Relation(before, before), Relation(after, after))
 
-    left, right = relation(old, names, empty_is_null), relation(new, names, empty_is_null)
-    gone, came = left.rows, right.rows
-    a, b = old.source, new.source
-    alike = isinstance(a, Lines) and isinstance(b, Lines) and (old.columns, a.delimiter) == (new.columns, b.delimiter)
-    if alike and (rest := cancel(a, b, scratch)):  # type: ignore[arg-type]
-        gone, came = stored("gone", replace(old, source=rest[0])), stored("came", replace(new, source=rest[1]))
-    return Pair(session, names, shared, left, right, gone, came)
+
+def _stored(session: Session, title: str, rows: str) -> str:
+    session.run(f"create temp table {title} as from {rows}")
+    return title
 
 
 def relation(table: Table, names: Sequence[str], empty_is_null: bool = False) -> Relation:

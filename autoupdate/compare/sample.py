@@ -17,6 +17,7 @@ class Sample:
     def __init__(self, table: Table) -> None:
         limit = max(_GLANCE, min(_MOST_ROWS, _MOST_CELLS // max(1, len(table.columns))))
         rows = list(islice(table.rows(), limit))
+        self.names = frozenset(table.columns)
         self.complete = len(rows) < limit
         self.size = len(rows)
         self._columns = dict(zip(table.columns, zip(*rows, strict=False), strict=False))

@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from autoupdate.compare import holds
+from autoupdate.compare.census import take_census
 from autoupdate.compare.delta import ADDED, REMOVED, example_rows, find_delta, lost_keys, movements
-from autoupdate.compare.keys import infer_key, take_census
+from autoupdate.compare.keys import infer_key
 from autoupdate.compare.profiles import profile
-from autoupdate.compare.relations import BEYOND_HEADER, is_large, load, relation, spooled
+from autoupdate.compare.relations import BEYOND_HEADER, Pair, is_large, load, relation, spooled
 from autoupdate.compare.results import ColumnProfile, Finding, RowCounts, TableDiff
 from autoupdate.compare.sample import Sample
 from autoupdate.compare.series import find_series
@@ -82,7 +83,11 @@ def _count(table: Table) -> int:
 
 
 def diff_table(name: str, old: Table, new: Table, request: Request) -> tuple[TableDiff, list[Finding]]:
-    return _with_engine(lambda *args: _diff(name, request, *args), name, [old, new], request.scratch)
+    def work(session: Session, before: Table, after: Table) -> tuple[TableDiff, list[Finding]]:
+        with load(session, before, after, request.rules.ignore_columns, request.scratch) as pair:
+            return _diff(name, request, pair, before, after)
+
+    return _with_engine(work, name, [old, new], request.scratch)
 
 
 def _with_engine(work: Callable[..., Result], name: str, tables: list[Table], scratch: Scratch) -> Result:
@@ -99,10 +104,9 @@ def _with_engine(work: Callable[..., Result], name: str, tables: list[Table], sc
     raise Unreadable(f"{name} can't be read as a table: it is damaged, or has a type of column that we don't know.")
 
 
-def _diff(name: str, request: Request, session: Session, old: Table, new: Table) -> tuple[TableDiff, list[Finding]]:
+def _diff(name: str, request: Request, pair: Pair, old: Table, new: Table) -> tuple[TableDiff, list[Finding]]:
     rules = request.rules
     before, after = Sample(old), Sample(new)
-    pair = load(session, old, new, rules.ignore_columns, request.scratch)
     compared = pair.names[: len(pair.shared)]
     declared = declared_key(rules, name, new)
     inferred = not declared or not set(declared) <= set(compared)
@@ -139,15 +143,7 @@ def _diff(name: str, request: Request, session: Session, old: Table, new: Table)
         time_column, series = find_series(delta, after, every=request.profile)
         diff = replace(diff, time_column=time_column, series=series)
     if request.profile:
-        was, now = (
-            profile(session, pair.old.rows, pair.names, before),
-            profile(session, pair.new.rows, pair.names, after),
-        )
-        profiles = (
-            ColumnProfile(
-                column, was[column] if column in old.columns else None, now[column] if column in new.columns else None
-            )
-            for column in pair.names
-        )
-        diff = replace(diff, profiles=tuple(profiles))
+        was = profile(pair.session, pair.old.rows, pair.names, before)
+        now = profile(pair.session, pair.new.rows, pair.names, after)
+        diff = replace(diff, profiles=tuple(ColumnProfile(c, was.get(c), now.get(c)) for c in pair.names))
     return diff, findings
