@@ -15,6 +15,7 @@ class Limit(Enum):
     MAX_YAML_BYTES = ("bytes in one .dvc file", 4 << 20)
     MAX_YAML_DEPTH = ("levels of nesting", 64)
     MAX_YAML_NODES = ("values once aliases are expanded", 500_000)
+    MAX_PAGE_BYTES = ("bytes in one page of an API", 128 << 20)
     MAX_REDIRECTS = ("redirects", 10)
     MAX_HOST_CONNECTIONS = ("connections to one host", 8)
     MAX_WAIT_SECONDS = ("seconds that a server may ask us to wait", 300)

@@ -40,6 +40,10 @@ _host_slots: dict[Origin, threading.Semaphore] = defaultdict(
 _host_slots_lock = threading.Lock()
 
 
+class NotFound(UpdateError):
+    """HTTP 404, which is how some APIs say that the last page has been read."""
+
+
 class _Temporary(UpdateError):
     def __init__(self, message: str, wait: float | None = None) -> None:
         super().__init__(message)
@@ -84,6 +88,11 @@ class Client:
     def _log_in(self, user_and_password: str) -> None:
         redact.register(user_and_password)
         self._credentials["Authorization"] = f"Basic {base64.b64encode(user_and_password.encode()).decode()}"
+
+    def is_home(self, url: str) -> bool:
+        """Whether credentials may go there. A move from http to https on the same host is no other origin in spirit."""
+        origin = origin_of(url)
+        return origin == self._home or (self._home, origin) == (("http", origin[1], 80), ("https", origin[1], 443))
 
     def get(
         self,
@@ -132,10 +141,8 @@ class Client:
         origin = origin_of(url)
         if origin[0] not in ("http", "https"):
             raise UpdateError(f"{safe_url(url)} is not an http(s) address. Check the source's URL.")
-        # A move from http to https on the same host is no other origin in spirit.
-        at_home = origin == self._home or (self._home, origin) == (("http", origin[1], 80), ("https", origin[1], 443))
         headers = {"User-Agent": USER_AGENT, "Accept": "*/*", "Accept-Encoding": "gzip", **extra}
-        headers |= self._credentials if at_home else {}
+        headers |= self._credentials if self.is_home(url) else {}
         with _host_slots_lock:
             slot = _host_slots[origin]
         with slot:
@@ -198,7 +205,7 @@ def _check_status(response: requests.Response) -> None:
             wait = None
         raise _Temporary(message, wait)
     advice = "Check the credentials, or set a User-Agent in `headers`." if status in (401, 403) else "Check the URL."
-    raise UpdateError(f"{message} {advice}")
+    raise (NotFound if status == 404 else UpdateError)(f"{message} {advice}")
 
 
 def _describe(error: BaseException) -> str:
