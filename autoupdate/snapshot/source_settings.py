@@ -63,7 +63,9 @@ class Sql(Section):
     """One statement that only reads."""
     incremental: Text | None = None
     """A column that only grows, such as a timestamp. Rows from its largest stored value on are appended."""
-    connect_args: dict[str, bool | int | str] = Field(default_factory=dict)
+    connect_args: dict[str, Annotated[int | bool | str, Field(union_mode="left_to_right")]] = Field(
+        default_factory=dict
+    )
     """Arguments for the driver that a URL can't carry, such as Snowflake's `private_key_file`."""
 
 
