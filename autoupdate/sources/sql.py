@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,14 +11,15 @@ from autoupdate.errors import UpdateError
 from autoupdate.snapshot.source_settings import Sql
 from autoupdate.sources.databases import connect
 from autoupdate.sources.job import Fetched, Job
+from autoupdate.sources.sql_copy import Copy
 from autoupdate.sources.sql_mark import largest, parameter, require_one_spelling
 from autoupdate.tables.append import append
 from autoupdate.tables.scratch import Scratch
-from autoupdate.tables.write import format_of, write_rows
-from autoupdate.tables.write_text import Batch
+from autoupdate.tables.write import DELIMITERS, format_of, write_rows
+from autoupdate.tables.write_text import Batch, write_text
 
 if TYPE_CHECKING:
-    from sqlalchemy import Connection, CursorResult
+    from sqlalchemy import Connection, CursorResult, TextClause
 
 _CELLS_AT_A_TIME = 20_000
 _ROUNDED_BY_DUCKDB = re.compile(r"\b(INTERVAL|TIMESTAMP_NS|TIME_NS)\b")
@@ -31,7 +33,6 @@ def fetch(job: Job) -> list[Fetched]:
     settings, name = job.snapshot.settings, job.snapshot.name
     sql = settings.sql
     assert sql
-    format_of(name)
     previous = job.previous() if sql.incremental and not job.full else None
     if not sql.incremental or not previous:
         _export(job, sql, job.target, mark=None)
@@ -49,24 +50,32 @@ def fetch(job: Job) -> list[Fetched]:
 
 
 def _export(job: Job, sql: Sql, target: Path, mark: str | None) -> None:
-    query = _one_reading_statement(sql.query)
+    name, query = job.snapshot.name, _one_reading_statement(sql.query)
+    delimiter = DELIMITERS.get(format_of(name))
     with connect(job, sql) as connection:
-        result = _execute(connection, query, sql.incremental, mark)
-        columns = list(result.keys())
-        _check_columns(result, columns, sql.incremental)
-
-        def batches() -> Iterator[Batch]:
-            size = 16  # Small at first, in case the rows are huge.
-            while rows := result.fetchmany(size):
-                job.seconds_left()
-                yield rows
-                weight = sum(len(cell) // 200 + 1 if isinstance(cell, str | bytes) else 1 for cell in rows[-1])
-                size = min(2 * size, _CELLS_AT_A_TIME // weight + 1)
-
-        write_rows(target, job.snapshot.name, columns, batches())
+        statement = _statement(connection, query, sql.incremental, mark)
+        if delimiter and connection.dialect.name == "postgresql":
+            copy = Copy(connection, statement)
+            _check_columns(copy.columns, sql.incremental)
+            with closing(copy.text(job, delimiter)) as text:
+                write_text(target, name, text)
+        else:
+            result = connection.execution_options(stream_results=True).execute(statement)
+            _check_columns(columns := list(result.keys()), sql.incremental)
+            _refuse_rounding(result)
+            write_rows(target, name, columns, _batches(job, result))
 
 
-def _execute(connection: "Connection", query: str, incremental: str | None, mark: str | None) -> "CursorResult[Any]":
+def _batches(job: Job, result: "CursorResult[Any]") -> Iterator[Batch]:
+    size = 16  # Small at first, in case the rows are huge.
+    while rows := result.fetchmany(size):
+        job.seconds_left()
+        yield rows
+        weight = sum(len(cell) // 200 + 1 if isinstance(cell, str | bytes) else 1 for cell in rows[-1])
+        size = min(2 * size, _CELLS_AT_A_TIME // weight + 1)
+
+
+def _statement(connection: "Connection", query: str, incremental: str | None, mark: str | None) -> "TextClause":
     from sqlalchemy import bindparam, text
     from sqlalchemy.types import NullType
 
@@ -77,7 +86,7 @@ def _execute(connection: "Connection", query: str, incremental: str | None, mark
         statement = text(
             f"select * from (\n{escaped}\n) everything where {column} >= :mark or {column} is null order by {column}"
         ).bindparams(bindparam("mark", parameter(mark), NullType()))  # Untyped: the database reads it as the column.
-    return connection.execution_options(stream_results=True).execute(statement)
+    return statement
 
 
 def _one_reading_statement(query: str) -> str:
@@ -90,13 +99,16 @@ def _one_reading_statement(query: str) -> str:
     return query[: len(code)]
 
 
-def _check_columns(result: "CursorResult[Any]", columns: list[str], incremental: str | None) -> None:
+def _check_columns(columns: list[str], incremental: str | None) -> None:
     if not columns:
         raise UpdateError("the query gives no columns. Select at least one.")
     if repeated := [column for index, column in enumerate(columns) if column in columns[:index]]:
         raise UpdateError(f"the query gives the column {repeated[0]!r} twice. Rename one with AS.")
     if incremental and incremental not in columns:
         raise UpdateError(f"`incremental` names {incremental!r}, but the query gives {', '.join(columns)}. Select it.")
+
+
+def _refuse_rounding(result: "CursorResult[Any]") -> None:
     if result.dialect.name == "duckdb":
         for column, kind, *_ in result.cursor.description or ():
             if _ROUNDED_BY_DUCKDB.search(str(kind)):

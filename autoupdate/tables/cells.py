@@ -17,13 +17,13 @@ parse_json = json.JSONDecoder(parse_int=Number, parse_float=Number, parse_consta
 
 
 def as_json(value: Any) -> str:
+    if type(value) is str:  # The commonest by far.
+        return encode_basestring(value)
     match value:
         case None:
             return "null"
         case Number():
             return value
-        case str():
-            return encode_basestring(value)
         case dict():
             return "{" + ",".join([f"{as_json(as_text(key))}:{as_json(item)}" for key, item in value.items()]) + "}"
         case list() | tuple():
@@ -48,7 +48,8 @@ def column_as_text(values: Sequence[Any]) -> list[str]:
 
 
 def _moment(value: datetime) -> str:
-    return (value.astimezone(UTC) if value.tzinfo else value).isoformat()
+    text = (value.astimezone(UTC) if value.tzinfo else value).isoformat()
+    return text[:26].rstrip("0") + text[26:] if value.microsecond else text  # As PostgreSQL spells it.
 
 
 def _duration(value: timedelta) -> str:

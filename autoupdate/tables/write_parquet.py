@@ -93,7 +93,7 @@ class _Profile:
         if kind is Decimal:  # A database's decimal stays one.
             self._fits_bigint = self._fits_double = False
         self._fits_bigint &= not self._scale and min(numbers) >= -(2**63) and max(numbers) < 2**63
-        self._fits_double &= all(map(_is_double, numbers))
+        self._fits_double = self._fits_double and all(map(_is_double, numbers))
 
     def cast(self, cell: str) -> str:
         kind = next(iter(self._types)) if len(self._types) == 1 else "varchar"
