@@ -8,7 +8,7 @@ demo: .venv/installed
 	$(BIN)/python -m tests.demo
 
 test: lint
-	$(BIN)/pytest -n 3 -q
+	$(BIN)/pytest -n 3 --dist loadgroup -q
 
 lint: .venv/installed
 	$(BIN)/ruff check .

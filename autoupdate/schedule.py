@@ -1,5 +1,6 @@
 """When an update is meant to run."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from itertools import islice, pairwise
@@ -36,12 +37,16 @@ class Schedule:
     def __str__(self) -> str:
         return self.timing if self.timezone == "UTC" else f"{self.timing} ({self.timezone})"
 
+    @property
+    def cron(self) -> str:
+        return FREQUENCIES.get(self.timing, self.timing)
+
     def next_after(self, moment: datetime) -> datetime:
         """Walks the wall clock and then applies the zone: a skipped time moves forward, a repeated one counts once."""
         zone = ZoneInfo(self.timezone)
         start = moment.astimezone(zone).replace(tzinfo=None) - _LARGEST_CLOCK_CHANGE
         found: list[datetime] = []
-        for wall_time in CronSim(FREQUENCIES.get(self.timing, self.timing), start):
+        for wall_time in CronSim(self.cron, start):
             instant = wall_time.replace(tzinfo=zone).astimezone(UTC)
             # A time that moved forward can land after the one that follows it on the wall clock.
             if found and instant > found[0] + _LARGEST_CLOCK_CHANGE:
@@ -50,7 +55,8 @@ class Schedule:
                 found.append(instant)
         return min(found)
 
-    def shortest_gap(self, start: datetime) -> timedelta:
-        times = CronSim(FREQUENCIES.get(self.timing, self.timing), start.replace(tzinfo=None))
-        sample = list(islice(times, 200))
-        return min(later - earlier for earlier, later in pairwise(sample))
+
+def shortest_gap(crons: Sequence[str], start: datetime) -> timedelta:
+    """Between the times that these lines name together."""
+    times = {time for cron in crons for time in islice(CronSim(cron, start.replace(tzinfo=None)), 200)}
+    return min(later - earlier for earlier, later in pairwise(sorted(times)))

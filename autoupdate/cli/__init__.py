@@ -1,26 +1,50 @@
 """The `autoupdate` command. Each module here parses, calls and prints; heavy imports wait until a command runs."""
 
+import os
+import signal
+import sys
 from typing import Any
 
 import click
 
+from autoupdate.cli import diff, history, review, run, setup, timing
 from autoupdate.errors import Error, SetupError
+
+_INTERRUPTED = 130
 
 
 class _Group(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # A cancelled job cleans up as after Ctrl-C.
         try:
             return super().invoke(ctx)
-        except Error as error:
-            click.echo(f"error: {error}", err=True)
+        except KeyboardInterrupt:
+            click.echo("Interrupted. The next run picks up from here.", err=True)
+            sys.stdout.flush()
+            os._exit(_INTERRUPTED)  # Downloads under way would otherwise be waited for.
+        except BrokenPipeError:
+            raise
+        except (Error, OSError) as error:
+            from autoupdate.redact import redact
+            from autoupdate.report.escape import plain
+
+            click.echo(plain(redact(f"error: {error}")), err=True)
             ctx.exit(2 if isinstance(error, SetupError) else 1)
 
 
-@click.group(cls=_Group)
+@click.group(cls=_Group, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="snapshot-autoupdate")
 def main() -> None:
-    """Keep the datasets of a git repository current."""
+    """Keep the datasets of a git repository current.
+
+    \b
+    Example:
+      autoupdate add https://example.org/fires.csv
+      autoupdate run --dry-run
+    """
 
 
-from autoupdate.cli.diff import diff  # noqa: E402
-
-main.add_command(diff)
+for _module in (diff, history, review, run, setup, timing):
+    for _command in vars(_module).values():
+        if isinstance(_command, click.Command):
+            main.add_command(_command)

@@ -20,6 +20,12 @@ def slug_of(name: str) -> str:
     return slug if 0 < len(slug.encode()) <= 120 else f"{slug[:28]}-{digest(name)[:8]}".strip("-")
 
 
+def file_of(key: str) -> str:
+    """The .dvc file in an output's key, which is `file` or, where it has several outputs, `file#path`."""
+    file, separator, _ = key.partition(".dvc#")
+    return f"{file}.dvc" if separator else key
+
+
 @dataclass(frozen=True)
 class Output:
     """One `outs` entry. Paths are relative to the repository's root."""
@@ -37,6 +43,10 @@ class Output:
     @property
     def name(self) -> str:
         return posixpath.basename(self.path)
+
+    @property
+    def md5(self) -> str | None:
+        return self.pointer.md5 if self.pointer else None
 
     @property
     def folder(self) -> str:

@@ -72,7 +72,7 @@ class Checks(Section):
     max_row_loss: Share = 0.1
     max_shrink: Share = 0.1
     allow_empty: bool = False
-    schema_: Action = Field("hold", alias="schema")
+    schema_: Action = Field(default="hold", alias="schema")
     column_type: Action = "hold"
     emptied_column: Action = "hold"
     geometry: Action = "hold"

@@ -49,7 +49,7 @@ class Fetched:
     content: Content | None  # None: unchanged since the job's validator.
     validator: Validator = field(default_factory=dict)
     origin: str = ""  # Where the bytes came from in the end, for error messages.
-    meta: Mapping[tuple[str, ...], Any] = field(default_factory=dict)  # A script's edits to its .dvc file.
+    meta: Mapping[tuple[str | int, ...], Any] = field(default_factory=dict)  # A script's edits to its .dvc file.
     notes: tuple[str, ...] = ()  # Shown to the reviewer.
 
 

@@ -1,0 +1,87 @@
+"""`run` and `put`."""
+
+import re
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from autoupdate.cli.shared import complete_name, json_option, write_job_summary
+from autoupdate.options import Options, Upload
+
+
+def _shard(_context: click.Context, _parameter: click.Parameter, text: str) -> tuple[int, int]:
+    found = re.fullmatch(r"(\d+)/(\d+)", text)
+    if not found or not 1 <= int(found[1]) <= int(found[2]):
+        raise click.BadParameter("write I/N, with I from 1 to N, such as 2/4.")
+    return int(found[1]), int(found[2])
+
+
+def _mode_options(command: Callable[..., None]) -> Callable[..., None]:
+    options = [
+        click.option("--dry-run", is_flag=True, help="Read the working tree, show what would happen, write nothing."),
+        click.option("--push", is_flag=True, help="Upload to the store and push branches to origin."),
+        click.option("--create-pr", is_flag=True, help="As --push, and open pull requests."),
+        click.option("--base", metavar="BRANCH", help="The branch to propose to. Default: origin's default branch."),
+        click.option("--repropose", is_flag=True, help="Propose content that was refused before."),
+        json_option,
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+@click.command()
+@click.argument("names", nargs=-1, metavar="[NAME]...", shell_complete=complete_name)
+@_mode_options
+@click.option("--due", is_flag=True, help="Fetch only what the schedules call for.")
+@click.option("--filter", metavar="TEXT", help="Only updates whose name or path contains this.")
+@click.option("--no-cache", is_flag=True, help="Download in full, whatever the validators say.")
+@click.option("--full", is_flag=True, help="Reload all of an incremental SQL source.")
+@click.option("--jobs", "-j", type=click.IntRange(1), metavar="N", help="Fetches at once. Default: 16, and 4 scripts.")
+@click.option("--shard", default="1/1", callback=_shard, metavar="I/N", help="Run one of N parts, split by name.")
+def run(**options: Any) -> None:
+    """Fetch the snapshots and propose what changed.
+
+    With no mode flag, it reads HEAD and writes only the DVC cache and local branches. The exit status is 1 if an
+    update failed, and 2 if the run could not start.
+
+    \b
+    Example:
+      autoupdate run --dry-run Wildfires
+      autoupdate run --due --create-pr
+    """
+    _execute(**options)
+
+
+@click.command()
+@click.argument("snapshot", shell_complete=complete_name)
+@click.argument("file", type=click.Path(exists=True, path_type=Path))
+@click.option("--append", is_flag=True, help="Add the rows to the last version, replacing those with the same key.")
+@click.option("--any-columns", is_flag=True, help="Accept columns that differ from the last version's.")
+@_mode_options
+def put(snapshot: str, file: Path, append: bool, any_columns: bool, **options: Any) -> None:
+    """Propose a file of your own as a snapshot's new version.
+
+    \b
+    Example:
+      autoupdate put snapshots/survey.csv.dvc ~/Downloads/survey.csv --create-pr
+    """
+    _execute(upload=Upload(snapshot, file, append, any_columns), **options)
+
+
+def _execute(as_json: bool, push: bool, **flags: Any) -> None:
+    from autoupdate import pipeline
+    from autoupdate.proposal.plan import Outcome
+    from autoupdate.report import json, markdown, terminal
+
+    options = Options(push=push or flags["create_pr"], **flags)
+    results = pipeline.run(options)
+    write_job_summary(lambda: markdown.job_summary(results, options.dry_run))
+    if as_json:
+        click.echo(json.dumps(json.of_run(results, terminal.shows_all_values())))
+    else:
+        terminal.run(results, options)
+    sys.exit(any(result.outcome is Outcome.FAILED for result in results))

@@ -1,0 +1,34 @@
+"""What several commands have in common."""
+
+import os
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import click
+
+from autoupdate.errors import Error
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+
+
+def complete_name(_context: click.Context, _parameter: click.Parameter, start: str) -> list[str]:
+    with suppress(Error):
+        from autoupdate.workspace import open_checkout
+
+        with open_checkout() as checkout:
+            return [update.name for update in checkout.updates if update.name.lower().startswith(start.lower())]
+    return []
+
+
+name_argument = click.argument("name", shell_complete=complete_name)
+
+
+def write_job_summary(text: Callable[[], str]) -> None:
+    if path := os.environ.get("GITHUB_STEP_SUMMARY"):
+        with Path(path).open("a", encoding="utf-8") as summary:
+            summary.write(text() + "\n")
+
+
+def say_edited(files: Sequence[str]) -> None:
+    click.echo(f"Edited {', '.join(files)}. Commit and push for it to take effect." if files else "Nothing to change.")

@@ -1,0 +1,37 @@
+"""What one call of `run` or `put` asks for."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Upload:
+    snapshot: str
+    file: Path
+    append: bool = False
+    any_columns: bool = False
+
+
+@dataclass(frozen=True)
+class Options:
+    names: tuple[str, ...] = ()
+    filter: str | None = None
+    shard: tuple[int, int] = (1, 1)
+    due: bool = False
+    dry_run: bool = False
+    push: bool = False
+    create_pr: bool = False
+    base: str | None = None
+    no_cache: bool = False
+    repropose: bool = False
+    full: bool = False
+    jobs: int | None = None
+    upload: Upload | None = None
+
+    @property
+    def is_filtered(self) -> bool:
+        return bool(self.names or self.filter or self.upload)
+
+    @property
+    def publishes(self) -> bool:
+        return self.push and not self.dry_run

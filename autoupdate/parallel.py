@@ -1,0 +1,21 @@
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def each(function: Callable[[T], R], items: Iterable[T], at_once: int = 8) -> list[R]:
+    """`map` on threads. Ctrl-C doesn't wait for the work under way."""
+    pool = ThreadPoolExecutor(at_once)
+    try:
+        return list(pool.map(function, items))
+    except KeyboardInterrupt:
+        pool.shutdown(wait=False, cancel_futures=True)
+        raise
+    except Exception:
+        pool.shutdown(cancel_futures=True)
+        raise
+    finally:
+        pool.shutdown(wait=False)

@@ -1,0 +1,173 @@
+"""What a proposal changes in the repository's files, said so that it applies to any version of them."""
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from autoupdate.git import File
+from autoupdate.proposal.record import Record
+from autoupdate.results import Member, Result
+from autoupdate.snapshot import fields
+from autoupdate.snapshot.document import Document
+from autoupdate.snapshot.edit import edit
+from autoupdate.snapshot.model import Output, Snapshot, file_of
+from autoupdate.snapshot.outputs import Layout
+from autoupdate.tree import Tree
+
+Edit = Callable[[Document], Document]
+
+
+@dataclass
+class Change:
+    seed: File | None = None  # Used where the file is missing.
+    overwrite: bool = False  # Start from `seed` in any case; with no seed, delete the file.
+    edits: list[Edit] = field(default_factory=list)
+
+    def apply(self, path: str, current: File | None) -> File | None:
+        file = self.seed if self.overwrite else current or self.seed
+        return replace(file, data=self.edited(path, file.data)) if file else None
+
+    def edited(self, path: str, source: bytes) -> bytes:
+        if not self.edits:
+            return source
+        document = Document(path, source)
+        for step in self.edits:
+            document = step(document)
+        return document.source
+
+
+Changes = Mapping[str, Change]
+
+
+@dataclass(frozen=True)
+class Sides:
+    """The base, and of an open branch: its tip, where it left the base, its record, and what people edited on it."""
+
+    base: Tree
+    tip: Tree | None = None
+    fork: Tree | None = None
+    record: Record | None = None
+    peoples_paths: frozenset[str] = frozenset()
+
+
+def in_version(path: str, folder: str, version: str | None) -> str:
+    """Where a file in `folder` goes in the dated sibling folder."""
+    return posixpath.join(posixpath.dirname(folder), version, posixpath.relpath(path, folder)) if version else path
+
+
+def dated_copies(tree: Tree, snapshots: Iterable[Snapshot], version: str | None) -> dict[str, str]:
+    """The .dvc files, their scripts and their .gitignore, by the path of the copy."""
+    copies = {}
+    for snapshot in snapshots:
+        script = [str(snapshot.source.target)] if snapshot.source.kind == "script" else []
+        for path in (snapshot.file, *script, f"{snapshot.folder}/.gitignore"):
+            if path.startswith(f"{snapshot.folder}/") and tree.has(path):
+                copies[in_version(path, snapshot.folder, version)] = path
+    return copies
+
+
+def changes_for(result: Result, sides: Sides, layout: Layout) -> Changes:
+    assert result.record
+    record, before = result.record, sides.record or Record(result.update.name)
+    changes: dict[str, Change] = defaultdict(Change)
+    if record.folder:
+        _copy_version(changes, result, sides, renew=record.basis != before.basis)
+    moving = result.members if record.folder else result.changed
+    # A file with several outputs may have one that moves and one that goes back.
+    busy = {member.snapshot.file for member in moving}
+    for key in before.entries if before.folder else before.changes:
+        if key not in {member.snapshot.key for member in moving}:
+            _take_back(changes, key, sides, layout, whole_file=file_of(key) not in busy)
+    originals = sides.base.files(busy)
+    for member in moving:
+        snapshot = member.snapshot
+        path = in_version(snapshot.file, snapshot.folder, record.folder)
+        change = changes[path]
+        if not member.as_proposed or not sides.tip:
+            change.seed = originals[snapshot.file]
+        if member.changed and member.fetched and (not member.as_proposed or change.overwrite):
+            change.edits.append(partial(edit, edits=member.fetched.meta))
+        if not member.changed:
+            change.edits += (
+                [] if member.as_proposed else _as_in(Document(path, originals[snapshot.file].data), snapshot)
+            )
+        elif member.as_proposed and sides.tip:
+            for source in sides.tip.read([path]).values():  # Whatever a reviewer made of the pointer stays.
+                change.edits += _as_in(Document(path, source), snapshot)
+        else:
+            change.edits.append(partial(_point, member))
+    return changes
+
+
+def _located(document: Document, output: Output) -> Output:
+    """People may have reordered the outputs in this version of the file."""
+    entries = document.get("outs")
+    keys = [f"{output.file}#{entry.get('path')}" for entry in entries] if isinstance(entries, list) else []
+    return replace(output, index=keys.index(output.key)) if output.key in keys else output
+
+
+def _point(member: Member, document: Document) -> Document:
+    assert member.pointer
+    etag = member.fetched.validator.get("etag") if member.fetched else None
+    output, url = _located(document, member.snapshot), str(member.snapshot.source.target)
+    return fields.apply(document, fields.new_version(document, output, member.pointer, url, etag))
+
+
+def _as_in(model: Document, output: Output) -> list[Edit]:
+    def copy(document: Document) -> Document:
+        index = _located(document, output).index
+        edits = fields.copied_from(model, _located(model, output))
+        return fields.apply(
+            document, {(p[0], index, *p[2:]) if p[0] == "outs" and p[1:] else p: v for p, v in edits.items()}
+        )
+
+    return [copy]
+
+
+def _copy_version(changes: dict[str, Change], result: Result, sides: Sides, *, renew: bool) -> None:
+    assert result.record and result.record.folder
+    version = result.record.folder
+    copies = dated_copies(sides.base, result.update.snapshots, version)
+    originals = sides.base.files(copies.values())
+    for copy, original in copies.items():
+        if renew and copy not in sides.peoples_paths:
+            changes[copy] = Change(originals[original], overwrite=True)
+        if original.endswith(".dvc"):
+            changes[copy].edits.append(partial(_move_wdir, posixpath.basename(posixpath.dirname(original)), version))
+            changes[original].edits.append(fields.without_block)
+
+
+def _move_wdir(old: str, new: str, document: Document) -> Document:
+    steps = str(document.get("wdir") or "").split("/")
+    return (
+        edit(document, {("wdir",): "/".join(new if step == old else step for step in steps)})
+        if old in steps
+        else document
+    )
+
+
+def _take_back(changes: dict[str, Change], key: str, sides: Sides, layout: Layout, *, whole_file: bool) -> None:
+    """Undoes our part of the branch for one snapshot."""
+    assert sides.record and sides.tip and sides.fork
+    file, version = file_of(key), sides.record.folder
+    on_base = sides.base.files([file]).get(file)
+    if not (original := on_base or sides.fork.files([file]).get(file)):
+        return
+    model = Document(file, original.data)
+    restore = [step for output in layout.outputs(model) if output.key == key for step in _as_in(model, output)]
+    if version:
+        copy = in_version(file, posixpath.dirname(file), version)
+        changes[copy].edits += restore
+        # With no member left in the new folder, its scripts go too.
+        folder = f"{posixpath.dirname(copy)}/"
+        in_use = any(path.startswith(folder) and change.edits and path != copy for path, change in changes.items())
+        unused = {copy} if in_use else {path for path in sides.tip.paths if path.startswith(folder)}
+        changes |= {path: Change(overwrite=True) for path in unused - sides.peoples_paths - sides.base.paths}
+        block = fields.block_place(model)
+        restore = [partial(edit, edits={block: model.get(*block)})] if block else []
+    if on_base and whole_file and file not in sides.peoples_paths:
+        changes[file] = Change(on_base, overwrite=True)
+    else:
+        changes[file].edits += restore

@@ -1,0 +1,150 @@
+"""A proposal as a reviewer reads it: the verdict, a line a file, and then the details. Also the job summary."""
+
+from collections.abc import Iterator, Sequence
+
+from autoupdate.proposal.body import ACCEPT
+from autoupdate.proposal.plan import Outcome
+from autoupdate.redact import redact
+from autoupdate.report import diff_markdown, words
+from autoupdate.report.escape import block, code
+from autoupdate.results import Member, Result
+
+SUMMARY_LIMIT = 300_000  # Characters; Actions takes 1 MiB.
+_NO_VALUES = "_Cell values are hidden, since this source may be private. `show_values: true` shows them._"
+
+
+def proposal(result: Result, room: int) -> str:
+    """At most `room` characters. Findings keep their place, and details give way."""
+    if result.outcome is Outcome.WITHDRAWN:
+        return withdrawal(result)
+    note = (result.update.settings.pr_note or "").replace("{branch}", result.update.branch)
+    return _report(result.members, room, note)
+
+
+def review(members: Sequence[Member], errors: Sequence[str], accepted: bool) -> str:
+    parts = ["## autoupdate review", *(f"❌ {code(error)}" for error in errors[:100])]
+    parts += [f"**Accepted:** the label `{ACCEPT}` clears the hold below."] if accepted else []
+    return redact("\n\n".join([*parts, _report(members, SUMMARY_LIMIT // 2, "") if members else "No pointer changed."]))
+
+
+def _report(members: Sequence[Member], room: int, note: str) -> str:
+    parts = [_verdict(members, room // 3), _files(members, room // 4), note[: room // 8]]
+    left = room - sum(len(part) + 2 for part in parts) - 200
+    changed = sorted((m for m in members if m.changed), key=lambda m: not any(f.verdict != "note" for f in m.findings))
+    for position, member in enumerate(changed):
+        share = max(left // (len(changed) - position), min(left, 4000))
+        if details := _details(member, share, titled=len(members) > 1):
+            parts.append(details)
+            left -= len(details) + 2
+    if not all(member.show_values for member in changed):
+        parts.append(_NO_VALUES)
+    return redact("\n\n".join(filter(None, parts)))[: max(room, 0)]
+
+
+def fitting(lines: Sequence[str], room: int, rest: str) -> str:
+    kept: list[str] = []
+    for line in lines:
+        room -= len(line) + 1
+        if room < len(rest) + 10:
+            return "\n".join([*kept, rest.format(len(lines) - len(kept))])
+        kept.append(line)
+    return "\n".join(kept)
+
+
+def _verdict(members: Sequence[Member], room: int) -> str:
+    def bullets(*verdicts: str) -> list[str]:
+        return [
+            f"> - {f'{code(member.snapshot.name)}: ' if len(members) > 1 else ''}"
+            + diff_markdown.finding(finding, member.show_values)
+            for verdict in verdicts
+            for member in members
+            for finding in member.findings
+            if finding.verdict == verdict
+        ]
+
+    listed = fitting(bullets("fail", "hold", "note"), room - 200, "> - and {} more")
+    if bullets("fail"):
+        return f"> [!CAUTION]\n> **Failed: do not merge.**\n{listed}"
+    if bullets("hold"):
+        advice = f"If this is expected, add the label `{ACCEPT}`. To refuse this data, close the pull request."
+        return f"> [!WARNING]\n> **Held: look before you merge.**\n{listed}\n>\n> {advice}"
+    if listed:
+        return f"> [!NOTE]\n> **No check holds this update.**\n{listed}"
+    return "> [!TIP]\n> **All checks passed.**"
+
+
+def _files(members: Sequence[Member], room: int) -> str:
+    rows = [
+        " | ".join(
+            [
+                f"| {code(member.snapshot.key.removesuffix('.dvc'))}",
+                words.change(member),
+                words.old_and_new(member, words.size),
+                words.old_and_new(member, lambda pointer: f"`{pointer.md5[:8]}`"),
+                f"{code(str(member.snapshot.source)[:200])} |",
+            ]
+        )
+        for member in sorted(members, key=lambda member: not member.changed)
+    ]
+    hashes = [
+        f"{m.snapshot.key}  {words.old_and_new(m, lambda pointer: f'{pointer.md5} ({pointer.size} B)')}"
+        for m in members
+        if m.changed
+    ]
+    table = fitting(rows, room * 2 // 3 - 100, "| and {} more | | | | |")
+    listing = block(fitting(hashes, room // 3 - 100, "and {} more"))
+    full = f"<details><summary>Full hashes</summary>\n\n{listing}\n\n</details>"
+    return f"| Snapshot | Change | Size | MD5 | Source |\n|---|---|---|---|---|\n{table}\n\n{full}"
+
+
+def _details(member: Member, room: int, *, titled: bool) -> str:
+    title = f"### {code(member.snapshot.name)}" if titled else ""
+    readers = ", ".join(map(code, member.dependents[:15]))
+    more = f", and {len(member.dependents) - 15} more" if len(member.dependents) > 15 else ""
+    used_by = f"**Merging changes the input of:** {readers}{more}" if readers else ""
+    budget = room - len(title) - len(used_by) - 4
+    if budget < 0:
+        return ""
+    details = diff_markdown.details(member.comparison, member.show_values, budget) if member.comparison else ""
+    return "\n\n".join(filter(None, [title, details, used_by])) if details or used_by else ""
+
+
+def withdrawal(result: Result) -> str:
+    cause = "the source is back to what the base has" if result.update.snapshots else "this update no longer exists"
+    return f"**Withdrawn:** {cause}, so the pointers are restored. This does not count as a refusal."
+
+
+def conflicts(paths: Sequence[str]) -> str:
+    if not paths:
+        return ""
+    return (
+        f"> [!IMPORTANT]\n> This branch conflicts with the base in {', '.join(map(code, paths[:10]))}. "
+        "It has the newest data, but a person must resolve that."
+    )
+
+
+def job_summary(results: Sequence[Result], dry_run: bool) -> str:
+    ordered = sorted(results, key=lambda result: (result.outcome is not Outcome.FAILED, not result.changed))
+    rows = [
+        f"| {code(r.update.name)} | {words.outcome(r)} | {link(r.pull_request, r.pull_request_url)} | "
+        f"{' '.join(code(reason) for reason in words.reasons(r)[:3])} |"
+        for r in ordered
+    ]
+    table = fitting(rows, SUMMARY_LIMIT // 3, "| and {} more | | | |")
+    parts = [
+        f"## autoupdate{' (dry run)' * dry_run}",
+        f"| Update | Outcome | Pull request | Notes |\n|---|---|---|---|\n{table}",
+    ]
+    return redact("\n\n".join([*parts, *_summary_details(ordered)]))
+
+
+def _summary_details(results: Sequence[Result]) -> Iterator[str]:
+    shown = [r for r in results if r.outcome is Outcome.PROPOSED or (r.private and r.show_private)][:50]
+    for result in shown:
+        room = min(SUMMARY_LIMIT // 2 // len(shown), 30_000)
+        yield f"## {code(result.update.name)}"
+        yield proposal(result, room) if result.outcome is Outcome.PROPOSED else block(result.private[-room:])
+
+
+def link(number: int | None, url: str | None) -> str:
+    return f"[{number}]({url})" if url else ""

@@ -1,0 +1,101 @@
+"""Results for a person at a terminal, and as plain text in a CI log."""
+
+import os
+import sys
+from collections.abc import Iterable, Sequence
+
+from rich import box
+from rich.console import Console, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from autoupdate.options import Options
+from autoupdate.proposal.plan import Outcome
+from autoupdate.redact import redact
+from autoupdate.report import words
+from autoupdate.report.escape import plain
+from autoupdate.results import Member, Result
+
+_STYLES = {
+    **dict.fromkeys(("failed", "invalid", "disabled", "can't fetch", "can't publish"), "bold red"),
+    **dict.fromkeys(("held", "proposed, held", "pending, held", "skipped, held"), "bold yellow"),
+    **dict.fromkeys(("proposed", "pending", "waiting for review"), "bold green"),
+    **dict.fromkeys(("unchanged", "skipped", "paused"), "dim"),
+}
+
+
+def shows_all_values() -> bool:
+    return sys.stdout.isatty() and not os.environ.get("CI")
+
+
+def show(*parts: RenderableType) -> None:
+    # A log has no width, and folding could split a secret so that it escapes redaction.
+    console = Console(width=None if sys.stdout.isatty() else 1000, markup=False, highlight=False, emoji=False)
+    with console.capture() as captured:
+        for part in parts:
+            console.print(part, soft_wrap=isinstance(part, Text))
+    sys.stdout.write("".join(f"{line.rstrip()}\n" for line in redact(captured.get()).splitlines()))
+
+
+def line(text: str, style: str = "") -> Text:
+    return Text(plain(redact(text)), style)
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
+    grid = Table(box=box.SIMPLE_HEAD if sys.stdout.isatty() else None, pad_edge=False, show_edge=False)
+    for heading in headings:
+        grid.add_column(heading, overflow="fold")
+    for row in rows:
+        grid.add_row(*(line(cell, _STYLES.get(cell, "")) for cell in row))
+    return grid
+
+
+def diffs(members: Iterable[Member]) -> list[RenderableType]:
+    parts: list[RenderableType] = []
+    for member in members:
+        if member.comparison:
+            from autoupdate.report.diff_terminal import render
+
+            parts.append(render(member.comparison, member.snapshot.path, member.show_values or shows_all_values()))
+        parts += [
+            line(f"{f.verdict}: {member.snapshot.file}: {f.text(False)}", "yellow") for f in member.history_findings
+        ]
+        parts += [line(f"Read by {', '.join(member.dependents)}")] if member.dependents else []
+        parts += [line("")] if member.comparison else []
+    return parts
+
+
+def run(results: Sequence[Result], options: Options) -> None:
+    if not results:
+        advice = (
+            "Nothing matches." if options.filter or options.shard[1] > 1 else "Opt a snapshot in with `autoupdate add`."
+        )
+        return show(line(f"No updates. {advice}"))
+    proposed = [member for result in results if result.outcome is Outcome.PROPOSED for member in result.changed]
+    parts = diffs(proposed) if options.dry_run else []
+    parts.append(table(("Update", "Outcome", "Change", "Where"), map(_row, results)))
+    notes = []
+    for result in results:
+        style = "red" if result.outcome is Outcome.FAILED else ""
+        notes += [
+            line(f"{result.update.name}: {reason}", style) for reason in words.reasons(result) if result.tried or style
+        ]
+        if result.private and (result.show_private or shows_all_values()):
+            notes += [line(f"  | {text}", "dim") for text in result.private.splitlines()]
+        elif result.private:
+            notes.append(
+                line("  Its output is hidden, since it may be private. A terminal or `show_values: true` shows it.")
+            )
+    if options.dry_run:
+        notes.append(line("Dry run: nothing was written.", "dim"))
+    return show(*parts, *([line(""), *notes] if notes else []))
+
+
+def _row(result: Result) -> list[str]:
+    changes = [f"{member.snapshot.name}: {words.change(member)}" for member in result.changed]
+    if result.outcome is Outcome.SKIPPED:
+        changes = list(result.reasons)
+    shown = [] if result.outcome in (Outcome.FAILED, Outcome.DECLINED) else changes[:5]
+    more = [f"and {len(changes) - 5} more"] if shown and len(changes) > 5 else []
+    where = result.pull_request_url or (result.update.branch if result.waiting else "")
+    return [result.update.name, words.outcome(result), "\n".join(shown + more), where]

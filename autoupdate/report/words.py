@@ -1,0 +1,36 @@
+"""Phrases that the terminal and Markdown share."""
+
+from collections.abc import Callable
+
+from rich.filesize import decimal
+
+from autoupdate.content import Pointer
+from autoupdate.report import diff_words
+from autoupdate.results import Member, Result
+
+
+def size(pointer: Pointer) -> str:
+    return "?" if pointer.size is None else decimal(pointer.size)
+
+
+def old_and_new(member: Member, show: Callable[[Pointer], str]) -> str:
+    versions = (member.snapshot.pointer, member.pointer) if member.changed else (member.pointer,)
+    return " → ".join(show(pointer) for pointer in versions if pointer)
+
+
+def change(member: Member) -> str:
+    if not member.changed:
+        return "unchanged"
+    return diff_words.summary(member.comparison) if member.comparison else "as proposed"
+
+
+def outcome(result: Result) -> str:
+    return f"{result.outcome}, held" if result.held else str(result.outcome)
+
+
+def reasons(result: Result) -> list[str]:
+    """With no cell value in them."""
+    holds = [f"{m.snapshot.file}: {f.text(False)}" for m in result.members for f in m.findings if f.verdict == "hold"]
+    if result.held and result.record and not holds:
+        holds = [f"Held: {', '.join(result.record.holds)}."]
+    return [*result.reasons, *(holds if result.held else ())]

@@ -1,0 +1,106 @@
+"""What reads a snapshot, and so changes when it is overwritten in place."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from autoupdate.errors import UpdateError
+from autoupdate.snapshot.document import Document
+from autoupdate.snapshot.model import Output, Snapshot
+from autoupdate.tree import Tree
+
+DATED_FOLDER = re.compile(r"\d{4}-\d\d-\d\d")
+_NOT_READERS = [
+    f":!*{name}" for name in (".dvc", ".gitignore", ".dvcignore", "dvc.lock", "dvc.yaml", "autoupdate.toml")
+]
+
+
+@dataclass(frozen=True)
+class Stage:
+    name: str
+    deps: frozenset[str]
+    outs: frozenset[str]
+
+
+def stages_in(tree: Tree) -> list[Stage]:
+    """dvc.lock is read too, since it has the paths that dvc.yaml's templates stand for."""
+    files = tree.read(sorted(path for path in tree.paths if posixpath.basename(path) in ("dvc.yaml", "dvc.lock")))
+    definitions: dict[str, dict[str, Any]] = {}
+    for path, source in files.items():
+        with suppress(UpdateError):
+            found = Document(path, source).get("stages")
+            definitions[path] = {name: stage for name, stage in _items(found) if isinstance(stage, dict)}
+    stages = []
+    for path, defined in definitions.items():
+        pipeline = posixpath.join(posixpath.dirname(path), "dvc.yaml")
+        for name, stage in defined.items():
+            written = definitions.get(pipeline, {}).get(name.partition("@")[0], {})
+            folder = posixpath.join(posixpath.dirname(path), str(written.get("wdir") or "."))
+            deps, outs = (frozenset(_paths(folder, stage.get(key))) for key in ("deps", "outs"))
+            stages.append(Stage(f"{pipeline}:{name}", deps, outs))
+    return stages
+
+
+def _items(mapping: Any) -> list[tuple[str, Any]]:
+    return list(mapping.items()) if isinstance(mapping, dict) else []
+
+
+def _paths(folder: str, entries: Any) -> Iterator[str]:
+    for entry in entries if isinstance(entries, list) else ():
+        path = entry.get("path") or next(iter(entry), "") if isinstance(entry, dict) else entry
+        yield posixpath.normpath(posixpath.join(folder, str(path)))
+
+
+def overlap(one: str, other: str) -> bool:
+    return f"{one}/".startswith(f"{other}/") or f"{other}/".startswith(f"{one}/")
+
+
+def dependents(tree: Tree, snapshots: Sequence[Snapshot]) -> dict[str, tuple[str, ...]]:
+    """Stages, followed through their outputs, and then files that name the data; by snapshot key."""
+    if not snapshots:
+        return {}
+    stages = stages_in(tree)
+    mentions = tree.read(tree.containing({snapshot.name for snapshot in snapshots}, ".", *_NOT_READERS))
+    texts = {path: source.decode(errors="replace") for path, source in mentions.items()}
+    found = {}
+    for snapshot in snapshots:
+        readers = [path for path, text in texts.items() if path != snapshot.source.target and _names(text, snapshot)]
+        found[snapshot.key] = (*_downstream(stages, snapshot.path), *readers)
+    return found
+
+
+def _downstream(stages: list[Stage], path: str) -> list[str]:
+    reached: list[Stage] = []
+    changed = [path]
+    for current in changed:
+        for stage in stages:
+            if stage not in reached and any(overlap(current, dep) for dep in stage.deps):
+                reached.append(stage)
+                changed += sorted(stage.outs)
+    return list(dict.fromkeys(stage.name for stage in reached))
+
+
+def _names(text: str, output: Output) -> bool:
+    """A mention counts unless its own folders show that it means a namesake elsewhere."""
+    if output.name not in text:
+        return False
+    for mention in re.finditer(rf"(?<![\w.-]){re.escape(output.name)}(?![\w-]|\.\w)", text):
+        before = re.split(r"[^\w./-]", text[max(0, mention.start() - 200) : mention.start()])[-1]
+        folders = [folder for folder in before.split("/") if folder.strip(".")][::-1]
+        for path in (output.path, output.place):
+            if all(a == b for a, b in zip(folders, path.split("/")[-2::-1], strict=False)):
+                return True
+    return False
+
+
+def newer_version(tree: Tree, output: Output) -> str | None:
+    """The same file in a sibling folder with a later date."""
+    parent, version = posixpath.split(output.folder)
+    if not DATED_FOLDER.fullmatch(version):
+        return None
+    name = posixpath.basename(output.file)
+    sibling = re.compile(re.escape(posixpath.join(parent, "")) + f"{DATED_FOLDER.pattern}/{re.escape(name)}")
+    return max((path for path in tree.paths if sibling.fullmatch(path) and path > output.file), default=None)

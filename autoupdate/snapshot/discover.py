@@ -1,0 +1,188 @@
+"""Finds the opted-in `.dvc` files and groups them into updates. A mistake fails its own update only."""
+
+import posixpath
+import re
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from pathspec import GitIgnoreSpec
+from pydantic import ValidationError
+
+from autoupdate.errors import UpdateError
+from autoupdate.snapshot.document import Document, Place
+from autoupdate.snapshot.fields import BLOCK_PLACES, block_place
+from autoupdate.snapshot.model import Snapshot, Update, slug_of
+from autoupdate.snapshot.outputs import Layout, flag, inside
+from autoupdate.snapshot.problems import explain
+from autoupdate.snapshot.project import Project, layered
+from autoupdate.snapshot.settings import TIMING_KEYS, GroupSettings, Settings
+from autoupdate.snapshot.source import source_of
+from autoupdate.tree import Tree
+
+_MISPLACED: tuple[Place, ...] = (
+    ("meta", "origin", "autoupdate"),
+    ("outs", 0, "autoupdate"),
+    ("outs", 0, "meta", "autoupdate"),
+)
+_NAME_IN_BROKEN_YAML = re.compile(r"autoupdate:(?:.*\n\s)*?[\s{]*name:[ \t]*['\"]?([^'\"#,}\r\n]+)")
+
+
+@dataclass
+class _Group:
+    files: list[str] = field(default_factory=list)
+    blocks: list[tuple[Document, Place]] = field(default_factory=list)
+    snapshots: list[Snapshot] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+    nameless: bool = False
+
+
+def discover(tree: Tree, project: Project) -> list[Update]:
+    return _Discovery(tree, project).updates()
+
+
+class _Discovery:
+    def __init__(self, tree: Tree, project: Project) -> None:
+        self.tree = tree
+        self.project = project
+        self.layout = Layout(tree, project.settings)
+        self.groups: dict[str, _Group] = defaultdict(_Group)
+        ignored = tree.read([".dvcignore"]).get(".dvcignore", b"").decode(errors="replace").splitlines()
+        try:
+            self.excluded = GitIgnoreSpec.from_lines([*ignored, *project.settings.exclude])
+        except ValueError as error:
+            raise UpdateError(f"{project.where(('exclude',))} or .dvcignore: {error}. Correct the pattern.") from None
+
+    def updates(self) -> list[Update]:
+        candidates = [
+            path for path in self.tree.containing(["autoupdate"], "*.dvc") if not self.excluded.match_file(path)
+        ]
+        for path, source in self.tree.read(candidates).items():
+            self._read_block(path, source)
+        for name, group in self.groups.items():
+            for document, place in group.blocks:
+                try:
+                    group.snapshots += self._snapshots(name, document, place)
+                except UpdateError as error:
+                    group.errors.append(str(error))
+        self._check_clashes()
+        return [self._update(name, group) for name, group in sorted(self.groups.items())]
+
+    def _read_block(self, path: str, source: bytes) -> None:
+        try:
+            document = Document(path, source)
+            if (place := block_place(document)) is None:
+                for wrong in filter(lambda wrong: document.has(*wrong), _MISPLACED):
+                    raise UpdateError(f"{document.where(*wrong)}: move the `autoupdate` block directly under `meta`.")
+                return
+            if all(document.has(*place) for place in BLOCK_PLACES):
+                raise UpdateError(f"{document.where('autoupdate')}: there are two `autoupdate` blocks. Keep one.")
+            name = document.get(*place, "name")
+            if not isinstance(name, str) or not name.strip():
+                raise UpdateError(
+                    f"{document.where(*place)}: the block has no name. Add `name: ...` below it, indented."
+                )
+            group = self.groups[" ".join(name.split())]
+            group.blocks.append((document, place))
+        except UpdateError as error:
+            # Its group must fail with it, or the rest would move without this member.
+            guess = _NAME_IN_BROKEN_YAML.search(source[:100_000].decode(errors="replace"))
+            group = self.groups[" ".join(guess[1].split()) if guess else path]
+            group.nameless = not guess
+            group.errors.append(str(error))
+        group.files.append(path)
+
+    def _snapshots(self, name: str, document: Document, place: Place) -> list[Snapshot]:
+        block = document.get(*place)
+
+        def where(key: Place) -> str:
+            in_toml = key and key[0] not in block and key[0] in self.project.shared(name)
+            return self.project.where(("updates", name, *key)) if in_toml else document.where(*place, *key)
+
+        try:
+            settings = Settings.model_validate(layered(self.project.shared(name), block))
+        except ValidationError as error:
+            raise UpdateError("\n".join(explain(error, Settings, where))) from None
+        source = source_of(document, place, settings, self.tree)
+        documents = [document, *self._claimed(document, settings, where(("also",)))]
+        outputs = [(each, output) for each in documents for output in self.layout.outputs(each)]
+        if len(outputs) > 1 and source.kind not in ("script", "command", "manual"):
+            raise UpdateError(f"{document.where('outs')}: one {source.kind} can't fill several outputs. Use a script.")
+        for each, output in outputs:
+            for key in ("cache", "push"):
+                if flag(each, "outs", output.index, key) is False:
+                    raise UpdateError(
+                        f"{each.where('outs', output.index, key)}: with `{key}: false` the data would not reach "
+                        "the store, and nobody could follow the pointer. Remove that line."
+                    )
+        return [Snapshot(**vars(output), settings=settings, source=source) for _, output in outputs]
+
+    def _claimed(self, document: Document, settings: Settings, where: str) -> list[Document]:
+        """The files that `also` names, less those with a block of their own."""
+        paths: set[str] = set()
+        for pattern in settings.also:
+            path = inside(where, posixpath.dirname(document.path), pattern)
+            matched = GitIgnoreSpec.from_lines([f"/{path}"]).match_files(self.tree.paths)
+            if not (found := {str(match) for match in matched if str(match).endswith(".dvc")}):
+                raise UpdateError(f"{where}: `also: {pattern}` matches no .dvc file. The glob starts at this file.")
+            paths |= found
+        others = self.tree.read(sorted(path for path in paths if not self.excluded.match_file(path)))
+        return [other for path, source in others.items() if not block_place(other := Document(path, source))]
+
+    def _check_clashes(self) -> None:
+        by_slug: dict[str, list[str]] = defaultdict(list)
+        by_place: dict[str, list[tuple[_Group, Snapshot]]] = defaultdict(list)
+        for name, group in self.groups.items():
+            by_slug[slug_of(name)].append(name)
+            # Two members' `also` may claim the same file for the same script.
+            group.snapshots = list({(each.key, each.source.owner): each for each in group.snapshots}.values())
+            for snapshot in group.snapshots:
+                by_place[snapshot.path].append((group, snapshot))
+        for slug, names in by_slug.items():
+            for name in names if len(names) > 1 else ():
+                users = " and ".join(f"{other!r} ({self.groups[other].files[0]})" for other in names)
+                self.groups[name].errors.append(f"{users} would share the branch auto-{slug}. Rename one.")
+        for path, claims in by_place.items():
+            for group, _ in claims if len(claims) > 1 else ():
+                files = " and ".join(snapshot.file for _, snapshot in claims)
+                group.errors.append(f"{files} each fill {path}. Keep one, or narrow `also`.")
+
+    def _update(self, name: str, group: _Group) -> Update:
+        agreed: dict[str, tuple[dict[str, Any], GroupSettings, str]] = {}
+        for document, place in group.blocks:
+            for key, value, parsed in _group_values(document.get(*place)):
+                where, topic = document.where(*place, key), "timing" if key in TIMING_KEYS else key
+                _, first, first_where = agreed.setdefault(topic, ({key: value}, parsed, where))
+                if first != parsed and not first_where.startswith(f"{document.path}:"):
+                    group.errors.append(f"{first_where} and {where} disagree on `{key}`. Set it in one file only.")
+        shared = [{key: value} for key, value, _ in _group_values(self.project.shared(name))]
+        settings = GroupSettings.model_validate(layered(*shared, *(value for value, _, _ in agreed.values())))
+        if settings.versioning == "dated":
+            group.errors += [
+                f"{snapshot.file}: `versioning: dated` needs the file in a version folder, such as 2025-01-31/."
+                for snapshot in group.snapshots
+                if not snapshot.folder
+            ]
+        snapshots = tuple(self._as_private_as_its_script(snapshot) for snapshot in group.snapshots)
+        files = tuple(dict.fromkeys([*group.files, *(snapshot.file for snapshot in snapshots)]))
+        errors = tuple(dict.fromkeys(line for error in group.errors for line in error.splitlines()))
+        return Update(name, files, snapshots, settings, errors, group.nameless)
+
+    def _as_private_as_its_script(self, snapshot: Snapshot) -> Snapshot:
+        """A script runs once with the `env` of all its snapshots, so a secret given to one reaches them all."""
+        if snapshot.source.kind != "script":
+            return snapshot
+        sources = (other.source for group in self.groups.values() for other in group.snapshots)
+        private = any(source.private for source in sources if source.owner == snapshot.source.owner)
+        return replace(snapshot, source=replace(snapshot.source, private=private))
+
+
+def _group_values(block: dict[str, Any]) -> list[tuple[str, Any, GroupSettings]]:
+    """Each valid group-wide key on its own, so that a broken block still tells us whom to alert."""
+    values = []
+    for key in GroupSettings.model_fields:
+        if block.get(key) is not None:
+            with suppress(ValidationError):
+                values.append((key, block[key], GroupSettings.model_validate({key: block[key]})))
+    return values

@@ -1,0 +1,145 @@
+"""Data from a script or command, run in a scratch checkout."""
+
+import os
+import re
+import shlex
+import shutil
+from pathlib import Path
+from typing import Any
+
+from autoupdate import variables
+from autoupdate.content import hash_path
+from autoupdate.errors import UpdateError
+from autoupdate.limits import Limit
+from autoupdate.log import log
+from autoupdate.redact import redact
+from autoupdate.snapshot.dependents import overlap
+from autoupdate.snapshot.document import Document, Place
+from autoupdate.snapshot.fields import meta_edits
+from autoupdate.snapshot.model import Snapshot
+from autoupdate.snapshot.source import find_input
+from autoupdate.sources import process
+from autoupdate.sources.job import Fetched, Job
+from autoupdate.sources.scratch import Checkout, Checkouts, copy, remove
+
+_INTERPRETERS = {".sh": "bash", ".r": "Rscript", ".js": "node", ".mjs": "node"}
+_INLINE_METADATA = re.compile(rb"(?m)^# /// script\s*$")
+_LITTER = re.compile(r"(^|/)(__pycache__|\.gitignore$)")
+
+
+def fetch(job: Job) -> list[Fetched | UpdateError]:
+    secrets = {name: variables.read(name) for snapshot in job.snapshots for name in snapshot.settings.env}
+    with job.checkouts.borrow() as checkout:
+        before = {file: checkout.path(file).read_bytes() for file in {snapshot.file for snapshot in job.snapshots}}
+        for snapshot in job.snapshots:
+            place = checkout.path(snapshot.place)
+            remove(place)
+            place.parent.mkdir(parents=True, exist_ok=True)
+        inputs = _supply_inputs(job, checkout)
+        output = _run(job, checkout, secrets)
+        checkout.take_stock()
+        notes = _unclaimed(job.checkouts, checkout, inputs, job.snapshot)
+        results: list[Fetched | UpdateError] = []
+        for number, snapshot in enumerate(job.snapshots):
+            try:
+                content = hash_path(_collect(checkout, snapshot, job.staging / str(number), output, notes))
+                Limit.MAX_DOWNLOAD_BYTES.check(content.pointer.size or 0, snapshot.name)
+                results.append(Fetched(content, meta=_meta(checkout, snapshot, before[snapshot.file]), notes=notes))
+            except UpdateError as error:
+                results.append(error)
+        return results
+
+
+def _run(job: Job, checkout: Checkout, secrets: dict[str, str]) -> str:
+    root, python = checkout.git.root, _project_python(job.checkouts)
+    env = process.minimal_environment() | {"PYTHONPATH": str(root), "PYTHONUNBUFFERED": "1"}
+    env["AUTOUPDATE_OUTPUT"] = str(root / job.snapshot.place)
+    if os.sep in python:
+        env["PATH"] = os.pathsep.join([str(Path(python).parent), env.get("PATH", os.defpath)])
+    cwd = checkout.path(job.snapshot.settings.cwd or ".")
+    timeout = max(snapshot.settings.timeout for snapshot in job.snapshots)  # Waiting for a checkout doesn't count.
+    subject = f"the script {job.snapshot.source}" if job.snapshot.source.kind == "script" else "the command"
+    return process.run(_arguments(job, checkout, cwd, python), cwd, env | secrets, timeout, subject)
+
+
+def _project_python(checkouts: Checkouts) -> str:
+    root, configured = checkouts.tree.git.root, checkouts.project.python
+    if configured:
+        return str(root / configured) if "/" in configured else configured
+    return str(root / ".venv/bin/python") if (root / ".venv/bin/python").exists() else "python3"
+
+
+def _arguments(job: Job, checkout: Checkout, cwd: Path, python: str) -> list[str]:
+    source, runner = job.snapshot.source, job.checkouts.project.runner
+    if not isinstance(source.target, str):
+        return list(source.target)
+    if source.kind == "command":
+        # Without pipefail, `curl ... | gzip` would succeed on half a download.
+        return ["bash", "-e", "-o", "pipefail", "-c", source.target]
+    script = checkout.path(source.target)
+    if script.suffix == ".py":
+        if _INLINE_METADATA.search(script.read_bytes()):
+            from uv import find_uv_bin
+
+            return [find_uv_bin(), "run", "--quiet", "--script", str(script)]
+        if runner:
+            return [word.replace("{script}", os.path.relpath(script, cwd)) for word in shlex.split(runner)]
+        return [python, str(script)]
+    if os.access(script, os.X_OK):
+        return [str(script)]
+    if script.suffix.lower() in _INTERPRETERS:
+        return [_INTERPRETERS[script.suffix.lower()], str(script)]
+    raise UpdateError(f"don't know how to run {source.target}. Make it executable, or use `command`.")
+
+
+def _supply_inputs(job: Job, checkout: Checkout) -> list[str]:
+    tree, supplied = job.checkouts.tree, []
+    wanted = {find_input(tree, snapshot, name) for snapshot in job.snapshots for name in snapshot.settings.inputs}
+    for path in sorted(wanted):
+        if path.endswith(".dvc"):
+            copies = {output.place: data for output, data in job.checkouts.stored(path) if data}
+        else:
+            copies = {} if path in tree.paths else {path: tree.git.root / path}
+        for place, data in copies.items():
+            copy(data, checkout.path(place))
+            supplied.append(place)
+    return supplied
+
+
+def _unclaimed(checkouts: Checkouts, checkout: Checkout, inputs: list[str], snapshot: Snapshot) -> tuple[str, ...]:
+    expected = [*inputs, *checkouts.uncommitted, *(output.place for output in checkouts.claimed)]
+    strays = [path for path in checkout.untracked if not _LITTER.search(path)]
+    strays = [path for path in strays if not any(overlap(path, place) for place in expected)]
+    if not strays:
+        return ()
+    # File names can come from the data.
+    names = f" ({', '.join(strays[:5])})" if snapshot.shows_values(private_repository=False) else ""
+    note = f"The script wrote {len(strays)} file(s) that no snapshot claims{names}. To keep them, use `also`."
+    log.warning("unclaimed output", snapshot=snapshot.file, detail=note)
+    return (note,)
+
+
+def _collect(checkout: Checkout, snapshot: Snapshot, staging: Path, output: str, notes: tuple[str, ...]) -> Path:
+    place = checkout.path(snapshot.place)
+    if not place.is_file() and not place.is_dir():
+        advice = " ".join(["Write the data there, or to $AUTOUPDATE_OUTPUT.", *notes])
+        raise UpdateError(f"the script left nothing at {snapshot.place}. {advice}", private=output)
+    for link in filter(Path.is_symlink, [place, *place.rglob("*")]):
+        target = checkout.path(str(link.relative_to(checkout.git.root))).resolve()
+        if not target.is_file():
+            raise UpdateError(f"{snapshot.place} holds a link to a folder or to nothing. Write real files there.")
+        copy(target, link)
+    for repository in list(place.rglob(".git")):  # DVC leaves these out of a folder.
+        remove(repository)
+    staging.mkdir()
+    return Path(shutil.move(place, staging / snapshot.name))
+
+
+def _meta(checkout: Checkout, snapshot: Snapshot, before: bytes) -> dict[Place, Any]:
+    file = checkout.path(snapshot.file)
+    if not file.is_file() or (after := file.read_bytes()) == before:
+        return {}
+    edits = meta_edits(Document(snapshot.file, before), Document(snapshot.file, after))
+    if redact(text := repr(edits)) != text:
+        raise UpdateError("the script wrote a secret into this file's `meta`. Keep values from `env` out of it.")
+    return edits

@@ -1,0 +1,101 @@
+"""A store on S3 or R2. The server checks every body against its MD5."""
+
+import base64
+import hashlib
+import shutil
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import urllib3
+from botocore.exceptions import BotoCoreError, ClientError
+
+from autoupdate import s3
+from autoupdate.content import CHUNK
+from autoupdate.errors import UpdateError
+
+_PART_BYTES = 8 << 20
+_MOST_PARTS = 10_000
+_ADVICE = (
+    "Set R2_ACCESS_KEY and R2_SECRET_KEY (or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY) to keys for this bucket."
+)
+# Shared by all uploads, so that memory doesn't grow with their number.
+_part_senders = ThreadPoolExecutor(4)
+
+
+class Bucket:
+    def __init__(self, url: str, account: s3.Account, upload_options: Mapping[str, Any]) -> None:
+        self.url = url
+        self._bucket, prefix = s3.split_url(url)
+        self._prefix = f"{prefix.strip('/')}/".lstrip("/")
+        self._account = account
+        self._upload_options = upload_options
+
+    def _address(self, key: str) -> dict[str, Any]:
+        return {"Bucket": self._bucket, "Key": self._prefix + key}
+
+    @contextmanager
+    def _tolerating(self, *codes: str) -> Iterator[Any]:
+        with s3.explained(f"the store {self.url}", _ADVICE):
+            try:
+                yield s3.client(self._account)
+            except ClientError as error:
+                if error.response.get("Error", {}).get("Code") not in codes:
+                    raise
+
+    def size(self, key: str) -> int | None:
+        # Without the right to list, S3 answers 403 for a missing key. Wrong keys show when we upload.
+        with self._tolerating("404", "403") as client:
+            return int(client.head_object(**self._address(key))["ContentLength"])
+        return None
+
+    def get(self, key: str, target: Path) -> Path | None:
+        with self._tolerating("NoSuchKey", "AccessDenied") as client:
+            body = client.get_object(**self._address(key))["Body"]
+            with target.open("wb") as file:
+                try:
+                    shutil.copyfileobj(body, file, CHUNK)
+                except urllib3.exceptions.HTTPError:
+                    raise UpdateError(f"the store {self.url} broke off a download. Run again.") from None
+            return target
+        return None
+
+    def put(self, key: str, source: Path, md5: str) -> None:
+        # Each of these means that another run stored the same content first; the caller confirms it.
+        with self._tolerating(
+            "PreconditionFailed", "ConditionalRequestConflict", "ObjectLockedByBucketPolicy"
+        ) as client:
+            if source.stat().st_size > _PART_BYTES:
+                self._put_in_parts(client, key, source)
+            else:
+                with source.open("rb") as body:
+                    checksum = base64.b64encode(bytes.fromhex(md5)).decode()
+                    options = self._address(key) | dict(self._upload_options)
+                    client.put_object(**options, Body=body, ContentMD5=checksum, IfNoneMatch="*")
+            return
+        if self.size(key) is None:
+            raise UpdateError(f"the store {self.url} refused an upload and has no such object. Run again.")
+
+    def _put_in_parts(self, client: Any, key: str, source: Path) -> None:
+        size = source.stat().st_size
+        part_bytes = max(_PART_BYTES, -(-size // _MOST_PARTS))  # R2 wants all parts but the last equal.
+        upload = self._address(key)
+        upload["UploadId"] = client.create_multipart_upload(**upload, **self._upload_options)["UploadId"]
+
+        def send(number: int) -> dict[str, Any]:
+            with source.open("rb") as file:
+                file.seek((number - 1) * part_bytes)
+                body = file.read(part_bytes)
+            checksum = base64.b64encode(hashlib.md5(body, usedforsecurity=False).digest()).decode()
+            reply = client.upload_part(**upload, PartNumber=number, Body=body, ContentMD5=checksum)
+            return {"PartNumber": number, "ETag": reply["ETag"]}
+
+        try:
+            parts = list(_part_senders.map(send, range(1, -(-size // part_bytes) + 1)))
+            client.complete_multipart_upload(**upload, MultipartUpload={"Parts": parts}, IfNoneMatch="*")
+        except BaseException:
+            with suppress(BotoCoreError, ClientError):
+                client.abort_multipart_upload(**upload)
+            raise

@@ -1,0 +1,142 @@
+"""Which store an output belongs in: `[store]` in autoupdate.toml, or DVC's remotes."""
+
+import io
+import os
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from autoupdate import redact, variables
+from autoupdate.errors import SetupError, UpdateError
+from autoupdate.snapshot.model import Output
+from autoupdate.snapshot.project import StoreSettings
+from autoupdate.store.backend import Backend
+from autoupdate.store.folder import Folder
+from autoupdate.tree import Tree
+
+Options = Mapping[str, Any]  # In the words of DVC's config.
+NO_STORE = (
+    "there is no store, so nobody could follow the pointers. Run `autoupdate init --store URL`, "
+    "or set a default DVC remote with `dvc remote add -d`, and commit it."
+)
+_UPLOAD_OPTIONS = {"sse": "ServerSideEncryption", "sse_kms_key_id": "SSEKMSKeyId", "acl": "ACL"}
+_SECRET_WORDS = ("secret", "password", "token", "key", "passphrase", "connection_string")
+
+
+class StoreConfig:
+    def __init__(self, tree: Tree, settings: StoreSettings, clone_directory: Path, scratch: Path) -> None:
+        self._tree = tree
+        self.root = tree.git.root
+        self.scratch = scratch
+        self._settings = settings
+        self._clone_directory = clone_directory
+
+    @cached_property
+    def _dvc(self) -> Mapping[str, Any]:
+        """The tree's .dvc/config, which may differ from the checked-out one, under this machine's config.local."""
+        committed = self._tree.read([".dvc/config"]).get(".dvc/config")
+        if committed is None and not (self.root / ".dvc").is_dir():
+            return {}
+        from dvc.config import Config, ConfigError
+
+        class Committed:
+            def open(self, _path: str) -> io.StringIO:
+                return io.StringIO((committed or b"").decode("utf-8-sig"))
+
+        class ConfigOfTree(Config):  # type: ignore[misc]
+            def _get_fs(self, level: str) -> Any:
+                return Committed() if level == "repo" else self.wfs
+
+        try:
+            config: Mapping[str, Any] = ConfigOfTree(str(self.root / ".dvc"))
+        except (ConfigError, UnicodeDecodeError) as error:
+            raise SetupError(f".dvc/config: {error}. Correct it; `dvc config --list` must work.") from None
+        for remote in config["remote"].values():
+            for name, value in remote.items():
+                if isinstance(value, str) and any(word in name for word in _SECRET_WORDS):
+                    redact.register(value)
+        return config
+
+    @property
+    def cache(self) -> Folder:
+        if not self._dvc:
+            return Folder(self._clone_directory / "autoupdate/cache", self.scratch)
+        return Folder(Path(self._dvc["cache"].get("dir") or self.root / ".dvc/cache"), self.scratch)
+
+    @property
+    def default(self) -> Options | None:
+        if self._settings.url:
+            return self._own(self._settings.url)
+        name = self._dvc.get("core", {}).get("remote")
+        return self._remote(name) if name else None
+
+    def has_default(self) -> bool:
+        return bool(self._settings.url or self._dvc.get("core", {}).get("remote"))
+
+    def options(self, output: Output) -> Options:
+        if output.remote:
+            return self._remote(output.remote)
+        if output.public is False:
+            if not self._settings.private_url:
+                raise UpdateError(
+                    "`is_public: false` needs a private store. "
+                    "Set `private_url` under [store] in autoupdate.toml, or `remote:` on the output."
+                )
+            return self._own(self._settings.private_url)
+        if default := self.default:
+            return default
+        raise UpdateError(NO_STORE)
+
+    def _own(self, url: str) -> Options:
+        return {"url": url, "endpointurl": self._settings.endpoint or os.environ.get("R2_ENDPOINT")}
+
+    def _remote(self, name: str) -> Options:
+        options = self._dvc.get("remote", {}).get(name.lower()) or self._dvc.get("remote", {}).get(name)
+        if not options:
+            raise UpdateError(f"the DVC remote {name!r} is not in .dvc/config. Add it with `dvc remote add`.")
+        if str(options["url"]).startswith("remote://"):
+            parent, _, path = options["url"].removeprefix("remote://").partition("/")
+            inherited = self._remote(parent)
+            options = {**inherited, **options, "url": f"{inherited['url'].rstrip('/')}/{path}"}
+        return {"endpointurl": self._settings.endpoint, **options} if self._settings.endpoint else dict(options)
+
+    def open(self, options: Options) -> Backend:
+        url = variables.expand(str(options["url"]))
+        for unsupported in ("version_aware", "worktree", "sse_customer_key"):
+            if options.get(unsupported):
+                raise UpdateError(f"the store {url} sets `{unsupported}`, which is not supported. Use another remote.")
+        if url.startswith(("s3://", "r2://")):
+            return _bucket(url, options)
+        if "://" not in url:
+            return Folder(self.root / Path(url).expanduser(), self.scratch)
+        from autoupdate.store.through_dvc import DvcRemote
+
+        return DvcRemote(
+            {key: value for key, value in options.items() if key != "endpointurl"} | {"url": url}, self.scratch
+        )
+
+
+def _bucket(url: str, options: Options) -> Backend:
+    from autoupdate.s3 import Account
+    from autoupdate.store.bucket import Bucket
+
+    endpoint = variables.expand(options.get("endpointurl") or "") or None
+    if url.startswith("r2://") and not endpoint:
+        raise UpdateError(f"the store {url} needs an endpoint. Set R2_ENDPOINT, or `endpoint` under [store].")
+    key, secret = options.get("access_key_id"), options.get("secret_access_key")
+    if endpoint and not key and not options.get("profile"):
+        key, secret = os.environ.get("R2_ACCESS_KEY") or None, os.environ.get("R2_SECRET_KEY") or None
+    account = Account(
+        endpoint=endpoint,
+        region=options.get("region"),
+        access_key_id=key,
+        secret_access_key=secret,
+        session_token=options.get("session_token"),
+        profile=options.get("profile"),
+        credentials_file=options.get("credentialpath"),
+        config_file=options.get("configpath"),
+        verify=options.get("ssl_verify"),
+        anonymous=bool(options.get("allow_anonymous_login")) and not (key or os.environ.get("AWS_ACCESS_KEY_ID")),
+    )
+    return Bucket(url, account, {name: options[key] for key, name in _UPLOAD_OPTIONS.items() if options.get(key)})

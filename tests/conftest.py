@@ -1,0 +1,48 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from tests.support.gitea_repo import GiteaRepo
+from tests.support.repo import OFFLINE, Repo
+from tests.support.servers import run_gitea, run_minio
+from tests.support.web import Publisher
+
+os.environ |= OFFLINE
+
+
+@pytest.fixture(scope="session")
+def minio(tmp_path_factory):
+    with run_minio(tmp_path_factory.mktemp("minio")) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def gitea(tmp_path_factory):
+    with run_gitea(tmp_path_factory.mktemp("gitea")) as server:
+        yield server
+
+
+@pytest.fixture
+def publisher():
+    with Publisher() as server:
+        yield server
+
+
+@pytest.fixture
+def repo(tmp_path):
+    """With a plain git origin and no forge."""
+    return Repo(tmp_path)
+
+
+@pytest.fixture
+def hosted(tmp_path, gitea):
+    """On Gitea."""
+    return GiteaRepo(tmp_path, gitea)
+
+
+@pytest.fixture(scope="session")
+def outside_data():
+    if "AUTOUPDATE_TEST_DATA" not in os.environ:
+        pytest.skip("AUTOUPDATE_TEST_DATA is not set")
+    return Path(os.environ["AUTOUPDATE_TEST_DATA"])

@@ -1,0 +1,139 @@
+"""Real MinIO and Gitea servers on loopback."""
+
+import os
+import socket
+import subprocess
+import time
+import uuid
+from contextlib import contextmanager, suppress
+
+import boto3
+import requests
+
+from tests.tools import tool
+
+
+def free_port():
+    with socket.socket() as listener:
+        listener.bind(("127.0.0.1", 0))
+        return listener.getsockname()[1]
+
+
+def wait_for(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        with suppress(requests.ConnectionError):
+            if found := condition():
+                return found
+        time.sleep(0.1)
+    raise TimeoutError(condition)
+
+
+@contextmanager
+def _serving(command, folder, env, health_url):
+    with (folder / "server.log").open("w") as log:
+        process = subprocess.Popen(
+            command, env={"PATH": os.environ["PATH"], "HOME": str(folder), **env}, stdout=log, stderr=log
+        )
+    try:
+        wait_for(lambda: requests.get(health_url).ok)
+        yield
+    finally:
+        process.kill()
+        process.wait()
+
+
+class Minio:
+    access_key, secret_key = "minio-access-key", "minio/secret+key"
+
+    def __init__(self, endpoint):
+        self.endpoint = endpoint
+        keys = {"aws_access_key_id": self.access_key, "aws_secret_access_key": self.secret_key}
+        self.client = boto3.client("s3", endpoint_url=endpoint, region_name="us-east-1", **keys)
+
+    def new_bucket(self):
+        name = f"bucket-{uuid.uuid4().hex[:12]}"
+        self.client.create_bucket(Bucket=name)
+        return name
+
+    def keys(self, bucket):
+        pages = self.client.get_paginator("list_objects_v2").paginate(Bucket=bucket)
+        return {entry["Key"] for page in pages for entry in page.get("Contents", [])}
+
+
+@contextmanager
+def run_minio(folder):
+    address = f"127.0.0.1:{free_port()}"
+    env = {"MINIO_ROOT_USER": Minio.access_key, "MINIO_ROOT_PASSWORD": Minio.secret_key}
+    env |= {"MINIO_UPDATE": "off", "MINIO_BROWSER": "off", "MINIO_CALLHOME_ENABLE": "off"}
+    command = [tool("minio"), "server", "--quiet", "--address", address, folder / "data"]
+    with _serving(command, folder, env, f"http://{address}/minio/health/cluster"):
+        yield Minio(f"http://{address}")
+
+
+GITEA_SETTINGS = """\
+I_AM_BEING_UNSAFE_RUNNING_AS_ROOT = true
+WORK_PATH = {folder}
+[server]
+HTTP_ADDR = 127.0.0.1
+HTTP_PORT = {port}
+ROOT_URL = http://127.0.0.1:{port}/
+DISABLE_SSH = true
+OFFLINE_MODE = true
+[database]
+DB_TYPE = sqlite3
+SQLITE_JOURNAL_MODE = WAL
+SQLITE_TIMEOUT = 20000
+[security]
+INSTALL_LOCK = true
+[cron.update_checker]
+ENABLED = false
+[picture]
+DISABLE_GRAVATAR = true
+[actions]
+ENABLED = false
+[indexer]
+ISSUE_INDEXER_TYPE = db
+[log]
+LEVEL = warn
+"""
+
+
+class Gitea:
+    """`bot` is autoupdate's account, and `reviewer` a person's."""
+
+    def __init__(self, address, tokens):
+        self.address = address
+        self.tokens = tokens
+
+    def call(self, verb, path, body=None, user="reviewer", check=True, **query):
+        headers = {"Authorization": f"token {self.tokens[user]}"}
+        response = requests.request(verb, f"{self.address}/api/v1{path}", json=body, params=query, headers=headers)
+        if not check:
+            return response
+        assert response.ok, response.text
+        return response.json() if response.content else None
+
+
+@contextmanager
+def run_gitea(folder):
+    port, settings = free_port(), folder / "app.ini"
+    settings.write_text(GITEA_SETTINGS.format(folder=folder, port=port))
+    command, env = (
+        [tool("gitea"), "--config", settings, "--work-path", folder],
+        {"PATH": os.environ["PATH"], "HOME": str(folder)},
+    )
+
+    def admin(*arguments):
+        return subprocess.run([*command, *arguments], env=env, check=True, capture_output=True, text=True).stdout
+
+    admin("migrate")
+    tokens = {}
+    for user in ("bot", "reviewer"):
+        account = ["--username", user, "--email", f"{user}@example.org", "--password", uuid.uuid4().hex]
+        admin("admin", "user", "create", *account, "--must-change-password=false")
+        tokens[user] = admin(
+            "admin", "user", "generate-access-token", "--username", user, "--scopes", "all", "--raw"
+        ).split()[-1]
+    with _serving([*command, "web"], folder, env, f"http://127.0.0.1:{port}/api/healthz"):
+        yield Gitea(f"http://127.0.0.1:{port}", tokens)
