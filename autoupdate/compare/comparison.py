@@ -44,6 +44,9 @@ def compare(
                 Finding("fail", "unreadable" if isinstance(error, Unreadable) else "limit", str(error))
             )
             comparison = Comparison()
+        except OSError as error:
+            tally.findings.append(Finding("fail", "unreadable", f"{name} could not be compared: {error.strerror}."))
+            comparison = Comparison()
     if old_lost:
         tally.findings.append(Finding("hold", "unchecked", "Not checked. The last version could not be fetched."))
     return replace(comparison, findings=_weighed(tally.findings, rules), first=old is None and not old_lost)

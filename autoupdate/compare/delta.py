@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from itertools import zip_longest
 
 from autoupdate.compare.census import Census, Key
+from autoupdate.compare.packing import Packing
 from autoupdate.compare.relations import Pair, cells
 from autoupdate.compare.results import Cells, MovedColumn, Revision, RowCounts
 from autoupdate.compare.sample import Sample
@@ -39,22 +40,22 @@ def find_delta(pair: Pair, census: Census) -> Delta:
     """Rows pair up by key. Those with no key, or with one that repeats, compare as a multiset."""
     key, session = census.key, pair.session
     has_repeats = not census.unique and bool(pair.shared)
+    packing = Packing(pair.shared, apart=(*key, *pair.shared[:5]))
+    columns, gone, came = packing.columns, packing.pack(pair.gone), packing.pack(pair.came)
     if has_repeats:
-        session.run(
-            f"create temp table repeats as {_tally(key or pair.shared, pair.old.rows, pair.new.rows)} "
-            "having old_count > 1 or new_count > 1"
-        )
+        tally = _tally(key or columns, packing.pack(pair.old.rows), packing.pack(pair.new.rows))
+        session.run(f"create temp table repeats as {tally} having old_count > 1 or new_count > 1")
     if not key:
-        query = _as_multiset(pair, pair.gone, pair.came)
+        query = _as_multiset(columns, gone, came)
     elif not has_repeats:
-        query = _by_key(pair, key, pair.gone, pair.came)
+        query = _by_key(columns, key, gone, came)
     else:
 
         def rows(join: str) -> list[str]:
-            return [f"(from {side} a {join} join repeats b on {_match(key)})" for side in (pair.gone, pair.came)]
+            return [f"(from {side} a {join} join repeats b on {_match(key)})" for side in (gone, came)]
 
-        query = f"{_by_key(pair, key, *rows('anti'))} union all {_as_multiset(pair, *rows('semi'))}"
-    session.run(f"create temp table delta as {query}")
+        query = f"{_by_key(columns, key, *rows('anti'))} union all {_as_multiset(columns, *rows('semi'))}"
+    session.run(packing.store("delta", query))
 
     others = [column for column in pair.shared if key and column not in key]
     tests = [ADDED, REMOVED, REVISED, *map(revised_in, others)]
@@ -86,19 +87,19 @@ def _tally(columns: Sequence[int], old: str, new: str) -> str:
     return f"select {listed}, sum(is_old) as old_count, count(*) - sum(is_old) as new_count from ({both}) group by all"
 
 
-def _by_key(pair: Pair, key: Key, old: str, new: str) -> str:
-    differs = "".join(f" or a.c{column} is distinct from b.c{column}" for column in pair.shared if column not in key)
+def _by_key(columns: Sequence[int], key: Key, old: str, new: str) -> str:
+    differs = "".join(f" or a.c{column} is distinct from b.c{column}" for column in columns if column not in key)
     return (
         "select a.here is not null as in_old, b.here is not null as in_new, "
-        f"{_renamed(pair.shared, 'a.c', 'o')}, {_renamed(pair.shared, 'b.c', 'n')} "
+        f"{_renamed(columns, 'a.c', 'o')}, {_renamed(columns, 'b.c', 'n')} "
         f"from (select *, true as here from {old}) a full join (select *, true as here from {new}) b on {_match(key)} "
         f"where a.here is null or b.here is null{differs}"
     )
 
 
-def _as_multiset(pair: Pair, old: str, new: str) -> str:
-    sides = "".join(f", {_renamed(pair.shared, 'c', side)}" for side in "on" if pair.shared)
-    surplus = f"select *, unnest(range(abs(old_count - new_count)::bigint)) from ({_tally(pair.shared, old, new)})"
+def _as_multiset(columns: Sequence[int], old: str, new: str) -> str:
+    sides = "".join(f", {_renamed(columns, 'c', side)}" for side in "on" if columns)
+    surplus = f"select *, unnest(range(abs(old_count - new_count)::bigint)) from ({_tally(columns, old, new)})"
     return (
         f"select old_count > new_count as in_old, old_count < new_count as in_new{sides} "
         f"from ({surplus} where old_count != new_count)"
@@ -148,10 +149,14 @@ def movements(delta: Delta, sample: Sample) -> tuple[tuple[MovedColumn, ...], tu
         median = f"(select median(abs(change)) from {thinned})" if sample.is_numeric(name) else "null"
         rows = pair.session.all(
             f"select {_clipped(f'o{column}')}, {_clipped(f'n{column}')}, change, {median}, {cells(delta.key, 'n')} "
-            f"from {changes} order by abs(change) desc nulls last, {cells(delta.key, 'n')} limit {EXAMPLES}"
+            f"from {changes} order by abs(change) desc nulls last, {cells(delta.key, 'n')} limit {EXAMPLES * 30}"
         )
         moved.append(MovedColumn(name, count, median_change=rows[0][3], largest_change=rows[0][2]))
-        largest.append([Revision(tuple(key), name, old, new, change) for old, new, change, _, *key in rows])
+        # A renamed label revises many rows in one way. One of them says it all.
+        firsts: dict[Cells, Revision] = {}
+        for old, new, change, _, *key in rows:
+            firsts.setdefault((old, new), Revision(tuple(key), name, old, new, change))
+        largest.append(list(firsts.values()))
     in_turn = [revision for turn in zip_longest(*largest) for revision in turn if revision][:EXAMPLES]
     return tuple(moved), tuple(sorted(in_turn, key=lambda revision: -abs(revision.change or 0)))
 

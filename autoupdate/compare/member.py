@@ -80,7 +80,8 @@ class Tally:
         was_filled = old is not None and not old.is_blank
         if not self.request.rules.allow_empty and (was_filled or not self.in_container):
             self.findings.append(Finding("fail", "empty", f"{quoted([new.name])} is empty."))
-        self._add_file(old, new)
+        self.noise.append(None)
+        self.files.append(FileDiff(new.name, old.size if old else None, new.size))
 
     def _add_unreadable(self, old: Member | None, new: Member, error: Unreadable) -> None:
         old_problem = old and self._problem(old)
@@ -153,7 +154,7 @@ class Tally:
         lines = line_diff(old.path, new.path, new.name, rules.ignore_lines)
         self.files.append(FileDiff(new.name, old.size, new.size, lines))
         shrink = (old.size - new.size) / max(1, old.size)
-        if shrink > rules.max_shrink and not (rules.allow_empty and new.is_blank):
+        if shrink > rules.max_shrink:
             message = f"{quoted([new.name])} shrank by {shrink:.1%}; the limit is {rules.max_shrink * 100:g}%."
             self.findings.append(Finding("hold", "shrink", message))
 

@@ -12,6 +12,7 @@ from autoupdate.tables.model import Lines, Row, Table
 from autoupdate.tables.scratch import Scratch, Spool
 
 BEYOND_HEADER = "(cells beyond the header)"
+WIDEST_TABLE = 60  # The engine pins memory for each column that it stores, joins or groups.
 SMALL_BYTES = 1 << 22  # Up to here a table is loaded once; beyond, each query scans its file.
 
 
@@ -44,7 +45,8 @@ class Pair:
         rest = self.cancelling.result() if self.cancelling else None
         if rest is None:
             return self.old.rows, self.new.rows
-        return _stored(self.session, "gone", rest[0]), _stored(self.session, "came", rest[1])
+        gone = _store_rows(self.session, "gone", rest[0], self.names)
+        return gone, _store_rows(self.session, "came", rest[1], self.names)
 
 
 def cells(columns: Iterable[int], prefix: str = "c") -> str:
@@ -99,12 +101,14 @@ def load(session: Session, old: Table, new: Table, ignored: Sequence[str], scrat
         with ThreadPoolExecutor(1) as beside:  # Python cancels while the engine takes its census.
             yield Pair(session, names, shared, read(old), read(new), beside.submit(leftovers))
     else:
-        before, after = _stored(session, "old_rows", read(old).rows), _stored(session, "new_rows", read(new).rows)
+        before = _store_rows(session, "old_rows", read(old).rows, names)
+        after = _store_rows(session, "new_rows", read(new).rows, names)
         yield Pair(session, names, shared, Relation(before, before), Relation(after, after))
 
 
-def _stored(session: Session, title: str, rows: str) -> str:
-    session.run(f"create temp table {title} as from {rows}")
+def _store_rows(session: Session, title: str, rows: str, names: Sequence[str]) -> str:
+    kind = "table" if len(names) <= WIDEST_TABLE else "view"
+    session.run(f"create temp {kind} {title} as from {rows}")
     return title
 
 

@@ -22,7 +22,7 @@ from autoupdate.tables.model import reading
 from autoupdate.tables.scratch import Scratch
 from autoupdate.tables.text import BLOCK, blocks, encoding_of, head
 from autoupdate.tables.unpack import unpack
-from autoupdate.tables.workbook import ONE_AT_A_TIME, cell_text, sheets
+from autoupdate.tables.workbook import ONE_AT_A_TIME, layout_of, sheets
 
 Piece = tuple[Hashable, Any]  # Its address, or None if it may move; and its content.
 
@@ -149,7 +149,8 @@ def _delimited_pieces(path: Path, name: str, rules: Rules) -> Iterator[Piece]:
 
 def _json_pieces(path: Path, name: str, rules: Rules) -> Iterator[Piece]:
     ignored = frozenset(rules.ignore_columns)
-    yield "encoding", encoding_of(path)
+    encoding = encoding_of(path)
+    yield "frame", (encoding, head(path).decode(encoding, "replace").lstrip()[:1])  # An array is not JSON Lines.
     for place, index, value in walk(path, name, lines=kind_of(name) is Kind.JSON_LINES):
         if index is None and ".".join(map(str, place)) in ignored:
             continue
@@ -195,10 +196,10 @@ def _same_workbook(a: Path, b: Path, name: str, rules: Rules, ignores_cells: boo
 
 
 def _sheet_pieces(path: Path, name: str, rules: Rules) -> Iterator[Piece]:
-    for position, (title, cells) in enumerate(sheets(path, name)):
+    for position, (title, corner, cells) in enumerate(sheets(path, name)):
         top = list(islice(cells, ROWS_NEEDED))
-        layout = find_layout([list(map(cell_text, row)) for row in top])
+        layout = layout_of(top)
         # By repr, because True equals 1.0.
         rows = (list(map(repr, row)) for part in (top, cells) for row in part)
-        yield position, (title, list(islice(rows, layout.first_row)))
+        yield position, (title, corner, list(islice(rows, layout.first_row)))
         yield from _row_pieces(rows, layout.columns, rules, title)

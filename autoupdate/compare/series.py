@@ -1,5 +1,6 @@
 """Old against new over time, for charts."""
 
+import re
 from collections import defaultdict
 
 from autoupdate.compare.delta import Delta, relative_change
@@ -52,12 +53,19 @@ def find_series(delta: Delta, sample: Sample, *, every: bool) -> tuple[str, tupl
         Series(
             pair.names[numeric[index]],
             label(entities[rank]),
-            tuple((moment, old, new) for moment, (old, new) in sorted(values.items())),
+            tuple(
+                (moment, old, new)
+                for moment, (old, new) in sorted(values.items(), key=lambda item: _in_time_order(item[0]))
+            ),
         )
         for (index, rank), values in sorted(points.items())
         if len(values) > 1
     )
     return pair.names[time], tuple(series)
+
+
+def _in_time_order(period: str) -> str:
+    return re.sub(r"(?<=[WM])(?=\d$)", "0", period)  # Week 9 comes before week 10.
 
 
 def _time_column(delta: Delta, sample: Sample) -> int | None:

@@ -1,6 +1,5 @@
 """Compares two versions of one table."""
 
-import threading
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
@@ -11,7 +10,7 @@ from autoupdate.compare.census import take_census
 from autoupdate.compare.delta import ADDED, REMOVED, example_rows, find_delta, lost_keys, movements
 from autoupdate.compare.keys import infer_key
 from autoupdate.compare.profiles import profile
-from autoupdate.compare.relations import BEYOND_HEADER, Pair, is_large, load, relation, spooled
+from autoupdate.compare.relations import BEYOND_HEADER, WIDEST_TABLE, Pair, is_large, load, relation, spooled
 from autoupdate.compare.results import ColumnProfile, Finding, RowCounts, TableDiff
 from autoupdate.compare.sample import Sample
 from autoupdate.compare.series import find_series
@@ -21,8 +20,6 @@ from autoupdate.tables.model import Lines, Table, Unreadable
 from autoupdate.tables.scratch import Scratch
 
 Result = TypeVar("Result")
-
-_ONE_LARGE_AT_A_TIME = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -74,7 +71,7 @@ def _count(table: Table) -> int:
     if isinstance(table.source, Lines) and is_large(table):
         rows = relation(table, table.columns[:1])
         try:
-            with _ONE_LARGE_AT_A_TIME, Session() as session:
+            with Session() as session, session.heavy_work(len(table.columns)):
                 count, filled = session.one(f"select count(*), count(c0) from {rows.with_blanks}")
                 return int(count if count == filled else session.one(f"select count(*) from {rows.rows}")[0])
         except EngineError:
@@ -95,12 +92,14 @@ def _with_engine(work: Callable[..., Result], name: str, tables: list[Table], sc
     readable_in_place = all(table.source and table.columns for table in tables)
     for in_place in (True, False) if readable_in_place else (False,):
         ready = tables if in_place else [spooled(table, scratch) for table in tables]
+        width = max(len(table.columns) for table in ready)
+        heavy = width > WIDEST_TABLE or any(map(is_large, ready))
         try:
-            with _ONE_LARGE_AT_A_TIME if any(map(is_large, ready)) else nullcontext(), Session() as session:
+            with Session() as session, session.heavy_work(width) if heavy else nullcontext():
                 return work(session, *ready)
         except EngineError as error:
             if error.out_of_room:
-                raise TooLarge(f"{name} is too large to compare in the memory and disk space at hand.") from None
+                raise TooLarge(f"{name} needs more memory to compare. Raise AUTOUPDATE_MEMORY_MB.") from None
     raise Unreadable(f"{name} can't be read as a table: it is damaged, or has a type of column that we don't know.")
 
 
@@ -114,16 +113,14 @@ def _diff(name: str, request: Request, pair: Pair, old: Table, new: Table) -> tu
     delta = find_delta(pair, census)
     moved, revisions = movements(delta, before)
     keys_lost, lost_examples = lost_keys(delta)
-    # An empty JSON array has no columns to compare.
-    one_sided = pair.names[len(compared) :] if old.columns and new.columns else ()
     diff = TableDiff(
         name,
         delta.rows,
         compared,
         key=tuple(compared[column] for column in delta.key),
         key_inferred=inferred and bool(delta.key),
-        columns_added=tuple(column for column in one_sided if column in new.columns),
-        columns_removed=tuple(column for column in one_sided if column in old.columns),
+        columns_added=_only_in(new, old, pair),
+        columns_removed=_only_in(old, new, pair),
         moved=moved,
         revisions=revisions,
         lost_keys=lost_examples,
@@ -147,3 +144,11 @@ def _diff(name: str, request: Request, pair: Pair, old: Table, new: Table) -> tu
         now = profile(pair.session, pair.new.rows, pair.names, after)
         diff = replace(diff, profiles=tuple(ColumnProfile(c, was.get(c), now.get(c)) for c in pair.names))
     return diff, findings
+
+
+def _only_in(table: Table, other: Table, pair: Pair) -> tuple[str, ...]:
+    if not other.columns:  # An empty JSON array tells nothing of its columns.
+        return ()
+    return tuple(
+        name for name in pair.names[len(pair.shared) :] if name in table.columns and name not in table.incidental
+    )

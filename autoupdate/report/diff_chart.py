@@ -1,12 +1,13 @@
 """One series as a small Mermaid chart. Only numbers and periods go inside it; names stay in the caption."""
 
+import math
 import re
 from itertools import takewhile
 
 from autoupdate.compare.results import Series, shorten
 from autoupdate.report.escape import code
 
-_MOST_LABELS = 8  # More dates than this overlap on the axis.
+_MOST_YEARS, _MOST_DATES = 16, 8  # More labels than these overlap on the axis.
 _STYLE = (
     '%%{init: {"xyChart": {"width": 700, "height": 260}, '
     '"themeVariables": {"xyChart": {"plotColorPalette": "#0969da, #e8830c"}}}}%%'
@@ -19,11 +20,11 @@ def mermaid(series: Series, time_column: str) -> str:
     # A Mermaid line has no gaps and starts at the left edge, so the chart starts where both versions do.
     points = points[next((index for index, point in enumerate(points) if point[1] is not None), 0) :]
     yearly = all(re.fullmatch(r"\d{4}", time) for time, _, _ in points)
-    points = _thinned(points, 12 if yearly else _MOST_LABELS)
     if len(points) < 2:
         return ""
+    points = _thinned(points, _MOST_YEARS if yearly else _MOST_DATES)
     new = [value for _, _, value in points]
-    old = [value for value in takewhile(lambda value: value is not None, (p[1] for p in points)) if value is not None]
+    old = [value or 0 for _, value, _ in takewhile(lambda point: point[1] is not None, points)]
     scale, unit = _scale(max(map(abs, old + new)))
     low, high = min(old + new) / scale, max(old + new) / scale
     margin = (high - low) / 10 or abs(high) / 10 or 1
@@ -46,15 +47,12 @@ def mermaid(series: Series, time_column: str) -> str:
 
 
 def _thinned(points: list[tuple[str, float | None, float]], most: int) -> list[tuple[str, float | None, float]]:
-    """Evenly spaced, and always with the last point and the largest revision."""
-    if len(points) <= most:
-        return points
-    chosen = [round(step * (len(points) - 1) / (most - 1)) for step in range(most)]
+    """Evenly spaced from just before the first difference on, through the largest revision or else the last point."""
+    first = next((index for index, (_, old, new) in enumerate(points) if old != new), 0)
+    step = 1 if len(points) <= most else math.ceil((len(points) - first) / (most - 1))
     gaps = [0 if old is None else abs(new - old) for _, old, new in points]
-    largest = gaps.index(max(gaps))
-    if largest not in chosen:
-        chosen[min(range(1, most - 1), key=lambda step: abs(chosen[step] - largest))] = largest
-    return [points[index] for index in sorted(chosen)]
+    anchor = gaps.index(max(gaps)) if any(gaps) else len(points) - 1
+    return points[anchor % step :: step][-most:]
 
 
 def _scale(largest: float) -> tuple[float, str]:

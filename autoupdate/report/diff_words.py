@@ -38,9 +38,11 @@ def summary(comparison: Comparison) -> str:
         return "no change in content"
     if not tables and not files:
         return "not compared" if comparison.verdict == "fail" else "members renamed"
-    if comparison.first:
+    has_old = any(table.rows.old for table in tables) or any(file.old_size is not None for file in files)
+    if comparison.first or (not has_old and any(finding.check == "unchecked" for finding in comparison.findings)):
         rows, size = sum(table.rows.new for table in tables), sum(file.new_size or 0 for file in files)
-        return f"first version, {counted(rows, 'row') if tables else size_text(size)}"
+        amount = counted(rows, "row") if tables else size_text(size)
+        return f"first version, {amount}" if comparison.first else f"{amount}, not checked"
     if not tables and len(files) == 1:
         return file_change(files[0])
     parts = _table_changes(tables) if tables else []

@@ -1,6 +1,8 @@
 """Parquet, which the engine reads in place, and Feather, which becomes Parquet first."""
 
 import re
+import subprocess
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -12,24 +14,32 @@ from autoupdate.tables.model import Row, Table, reading
 from autoupdate.tables.scratch import Scratch
 from autoupdate.tables.text import head
 
+_ROW_GROUP = 100_000
+_FEATHER_TO_PARQUET = """
+import sys, arro3.io
+reader, source, target, rows = sys.argv[1:]
+arro3.io.write_parquet(getattr(arro3.io, reader)(source), target, max_row_group_size=int(rows))
+"""
 _NUMBER_TYPE = re.compile(r"U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?|FLOAT|DOUBLE|DECIMAL\([\d, ]+\)")
 
 
 def as_parquet(path: Path, name: str, scratch: Scratch) -> Path:
     if suffix(name) in (".parquet", ".pq"):
         return path
-    from arro3.io import read_ipc, read_ipc_stream
-
+    target = scratch.path()
+    reader = "read_ipc" if head(path, 6) == b"ARROW1" else "read_ipc_stream"
     with reading(name, "Feather"):
-        read = read_ipc if head(path, 6) == b"ARROW1" else read_ipc_stream
-        return arrow_to_parquet(read(str(path)), scratch)
+        # In a process of its own: a damaged length makes the Arrow library abort, not raise.
+        command = [sys.executable, "-P", "-c", _FEATHER_TO_PARQUET, reader, str(path), str(target), str(_ROW_GROUP)]
+        subprocess.run(command, check=True, capture_output=True)
+    return target
 
 
 def arrow_to_parquet(stream: Any, scratch: Scratch) -> Path:
     from arro3.io import write_parquet
 
     target = scratch.path()
-    write_parquet(stream, str(target), max_row_group_size=100_000)
+    write_parquet(stream, str(target), max_row_group_size=_ROW_GROUP)
     return target
 
 

@@ -111,6 +111,8 @@ def read_delimited(path: Path, name: str, ignored: Sequence[str] = ()) -> Table:
     def rows() -> Iterator[Row]:
         for record in filter(any, islice(file.records(), layout.first_row, None)):
             if len(record) != width:
+                if not "".join(record).strip():
+                    continue
                 record += [""] * (width - len(record))
                 while len(record) > width and not record[-1]:
                     record.pop()

@@ -6,14 +6,19 @@ import shutil
 import tempfile
 import threading
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from autoupdate.errors import SetupError
+
 if TYPE_CHECKING:
     import duckdb
 
-MEMORY_LIMIT = "600MB"
+_DEFAULT_MEMORY_MB = 600
+_MOST_EXTRA_MB = 4000
+_HEAVY_WORK = threading.Lock()
 _STARTING = threading.Lock()
 
 
@@ -25,6 +30,13 @@ class EngineError(Exception):
         return str(self) == "OutOfMemoryException"
 
 
+def _memory_mb() -> int:
+    setting = os.environ.get("AUTOUPDATE_MEMORY_MB", str(_DEFAULT_MEMORY_MB))
+    if not setting.isdecimal() or int(setting) < 100:
+        raise SetupError("AUTOUPDATE_MEMORY_MB must be a whole number, 100 or more.")
+    return int(setting)
+
+
 @cache
 def _database() -> "duckdb.DuckDBPyConnection":
     import duckdb
@@ -33,7 +45,7 @@ def _database() -> "duckdb.DuckDBPyConnection":
     atexit.register(shutil.rmtree, spill, ignore_errors=True)
     database = duckdb.connect(
         config={
-            "memory_limit": MEMORY_LIMIT,
+            "memory_limit": f"{_memory_mb()}MB",
             "temp_directory": spill,
             "threads": min(4, os.cpu_count() or 1),  # Each thread needs its own buffers.
             "autoinstall_known_extensions": False,
@@ -50,12 +62,25 @@ class Session:
     def __init__(self) -> None:
         with _STARTING:
             self._connection = _database().cursor()
+        # Left alone, a join or grouping takes all the memory, and the scans that feed it fail.
+        self.run(f"set operator_memory_limit = '{_memory_mb() // 2}MB'")
 
     def __enter__(self) -> "Session":
         return self
 
     def __exit__(self, *_: object) -> None:
         self._connection.close()
+
+    @contextmanager
+    def heavy_work(self, columns: int) -> Iterator[None]:
+        """One such job runs at a time. Each column needs buffers that can't spill, so the bound makes room for them."""
+        with _HEAVY_WORK:
+            self.run(f"set memory_limit = '{_memory_mb() + min(columns, _MOST_EXTRA_MB)}MB'")
+            try:
+                yield
+            finally:
+                with suppress(EngineError):  # Refused while other threads hold more. The next job sets it anew.
+                    self.run(f"set memory_limit = '{_memory_mb()}MB'")
 
     def batches(self, query: str) -> Iterator[list[Any]]:
         import duckdb

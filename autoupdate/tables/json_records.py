@@ -20,6 +20,7 @@ _ASIDE = re.compile(r"(?i)(^|\.)_?(schema|meta|metadata|links|fields|columns|err
 _ERROR_KEYS = {"error", "errors", "error_message", "errormessage", "error_code", "errorcode", "exception", "fault"}
 _STATUS_KEYS = {"message", "detail", "status", "code", "statuscode", "status_code", "success", "ok", "title", "type"}
 _GEOMETRY = "geometry"
+_PLAIN_TYPES = {str, bytes, type(None)}
 
 
 class _TooManyColumns(Exception):
@@ -106,11 +107,25 @@ class _Records:
         self._numbers: set[str] = set()
         self._texts: set[str] = set()
         self._shapes: set[str] = set()
+        self._plain_forms: set[tuple[object, ...]] = set()
 
     def extend(self, records: Iterable[Any]) -> None:
         self._spool.extend(map(self._row, records))
 
     def _row(self, record: Any) -> Row:
+        """Most records have the names and types of an earlier one, and then hold nothing new."""
+        if type(record) is not tuple or not record:
+            return self._examine(record)
+        names, values = zip(*record, strict=True)
+        form = (names, tuple(map(type, values)))
+        if form in self._plain_forms:
+            return [value.decode() if type(value) is bytes else value for value in values]
+        row = self._examine(record)
+        if names == tuple(self._positions) and set(form[1]) <= _PLAIN_TYPES and len(self._plain_forms) < 1000:
+            self._plain_forms.add(form)
+        return row
+
+    def _examine(self, record: Any) -> Row:
         positions = self._positions
         row: list[str | None] = [None] * len(positions)
         for column, value in fields(record):
@@ -150,5 +165,6 @@ class _Records:
             count=self._spool.count,
             numbers=frozenset(self._numbers - self._texts),
             texts=frozenset(self._texts - self._numbers),
+            incidental=frozenset({name.rpartition(".")[0] for name in self._positions} - self._texts - self._numbers),
             geometry=Geometry(projection, frozenset(self._shapes)) if self._shapes else None,
         )

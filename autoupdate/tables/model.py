@@ -24,7 +24,7 @@ class Lines:
     start: int = 0  # The offset of the first row.
     skipped: int = 0  # The number of lines before that offset.
     delimiter: str | None = None  # None for a spool, whose lines are JSON arrays.
-    longest: int = 0  # In bytes; known for a spool only.
+    longest: int = 0  # No line of a spool has more bytes.
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,7 @@ class Table:
     empty_is_null: bool = False  # The format has one way to leave a cell blank.
     numbers: frozenset[str] = frozenset()  # The columns that the format itself types as numbers,
     texts: frozenset[str] = frozenset()  # and as text.
+    incidental: frozenset[str] = frozenset()  # Columns that only stand for a nested JSON object that is null.
     geometry: Geometry | None = None
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from autoupdate.tables.model import Lines, Row
 
-_encode = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":")).encode
+_encoder = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=("\n", ":"))
 
 
 class Scratch:
@@ -43,12 +43,14 @@ class Spool:
         self.count = 0
 
     def extend(self, rows: Iterable[Row]) -> None:
-        encoded = map(_encode, rows)
+        rest = iter(rows)
         with self._path.open("a", encoding="utf-8", errors="replace") as file:
-            while batch := list(itertools.islice(encoded, 256)):
+            while batch := list(itertools.islice(rest, 64)):
+                # One call for many rows is far quicker. JSON escapes the line breaks and NULs within cells.
+                text = _encoder.encode(batch)[1:-1].replace("]\n[", "]\0[").replace("\n", ",").replace("\0", "\n")
+                file.write(text + "\n")
                 self.count += len(batch)
-                self._longest = max(self._longest, *map(len, batch))
-                file.write("\n".join(batch) + "\n")
+                self._longest = max(self._longest, len(text))
 
     @property
     def lines(self) -> Lines:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 BLOCK = 1 << 18
+_ENCODINGS = {"utf_8": "utf-8-sig", "utf_16": "utf_16", "cp1252": "cp1252"}
 
 
 def head(path: Path, size: int = 1 << 16) -> bytes:
@@ -22,12 +23,14 @@ def encoding_of(path: Path) -> str:
     with path.open("rb") as file:
         while (sample := file.read(BLOCK)) and sample.isascii():
             pass
-        sample += file.readline(BLOCK)
+        if more := file.read(BLOCK):  # Cut where neither UTF-8 nor UTF-16 is in the middle of a character.
+            sample += more[: next((end for end in range(2, len(more), 2) if more[end - 1] < 128), None)]
     if not sample:
         return "utf-8-sig"
 
     from charset_normalizer import from_bytes
 
-    match = from_bytes(sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10, preemptive_behaviour=False)
-    best = match.best()
-    return best.encoding if best and best.encoding != "utf_8" else "utf-8-sig"
+    matches = from_bytes(sample, cp_isolation=list(_ENCODINGS), threshold=10, preemptive_behaviour=False)
+    # We go by our own order: by looks, short UTF-8 often passes for Windows-1252.
+    possible = {encoding for match in matches for encoding in match.could_be_from_charset}
+    return next((codec for encoding, codec in _ENCODINGS.items() if encoding in possible), "utf-8-sig")

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterable
 
-NUMBER = r"\s*[-+−]?(\d[\d., ']*|[.,]\d+|[iI]nf|Infinity)([eE][-+]?\d+)?\s*"
+_THIN_SPACES = "\u2009\u202f"
+NUMBER = rf"\s*[-+−]?(\d[\d., '\xa0{_THIN_SPACES}]*|[.,]\d+|[iI]nf|Infinity)([eE][-+]?\d+)?\s*"
 MISSING = r"(?i)\s*(|na|n/a|#n/a|nan|null|none|nil|\.{1,3}|-{1,3}|:|…|–|—|\\n)\s*"
 YEAR = r"(1[5-9]|2[01])\d\d"
-PERIOD = rf"{YEAR}([-/ ]?[QWMH]\d\d?|[-/]?\d\d([-/]?\d\d([T ]\d\d:?\d\d.*)?)?)?"  # These sort in time order.
+PERIOD = rf"{YEAR}([-/ ]?[QWMH]\d\d?|[-/]?\d\d([-/]?\d\d([T ]\d\d:?\d\d.*)?)?)?"
 DATE = rf"{PERIOD}|\d\d?[-/.]\d\d?[-/.]\d{{2,4}}( \d\d?:\d\d.*)?"
 
 is_number = re.compile(NUMBER, re.ASCII).fullmatch

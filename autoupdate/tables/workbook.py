@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from autoupdate.errors import UpdateError
-from autoupdate.tables.header import ROWS_NEEDED, find_layout
+from autoupdate.tables.header import ROWS_NEEDED, Layout, find_layout
 from autoupdate.tables.model import Row, Table, reading
 from autoupdate.tables.scratch import Scratch, Spool
 from autoupdate.tables.unpack import Allowance
@@ -20,8 +20,8 @@ MOST_CELLS = 100_000_000
 ONE_AT_A_TIME = threading.RLock()  # calamine holds a whole sheet in memory.
 
 
-def sheets(path: Path, name: str) -> Iterator[tuple[str, Iterator[Sequence[Any]]]]:
-    """Each sheet's name, and its rows of typed cells."""
+def sheets(path: Path, name: str) -> Iterator[tuple[str, object, Iterator[Sequence[Any]]]]:
+    """Each sheet's name, the place of its first cell, and its rows of typed cells."""
     from python_calamine import CalamineWorkbook, SheetTypeEnum
 
     _check_size(path, name)
@@ -29,7 +29,7 @@ def sheets(path: Path, name: str) -> Iterator[tuple[str, Iterator[Sequence[Any]]
         for about in book.sheets_metadata:
             if about.typ == SheetTypeEnum.WorkSheet:
                 sheet = book.get_sheet_by_name(about.name, load_merged_cells=False)
-                yield about.name, sheet.iter_rows() if sheet.height else iter(())
+                yield about.name, sheet.start, sheet.iter_rows() if sheet.height else iter(())
 
 
 def _check_size(path: Path, name: str) -> None:
@@ -64,23 +64,29 @@ def cell_text(cell: Any) -> str | None:
     return str(cell)
 
 
+def layout_of(top: Sequence[Sequence[Any]]) -> Layout:
+    return find_layout([list(map(cell_text, row)) for row in top])
+
+
 def read_workbook(path: Path, name: str, scratch: Scratch) -> list[Table]:
     with ONE_AT_A_TIME, reading(name, "a workbook"):
-        tables = [_table(title, rows, scratch) for title, rows in sheets(path, name)]
+        tables = [_table(title, rows, scratch) for title, _, rows in sheets(path, name)]
     return [table for table in tables if table.columns] or tables[:1]
 
 
 def _table(title: str, cells: Iterator[Sequence[Any]], scratch: Scratch) -> Table:
-    rows: Iterator[Row] = (list(map(cell_text, row)) for row in cells)
-    top = list(islice(rows, ROWS_NEEDED))
-    layout = find_layout(top)
+    top = list(islice(cells, ROWS_NEEDED))
+    layout = layout_of(top)
+    rows = (list(map(cell_text, row)) for row in chain(top[layout.first_row :], cells))
+    columns = zip(layout.columns, zip(*top[layout.first_row :], strict=True), strict=False)
+    types = {name: {type(cell) for cell in column if cell != ""} for name, column in columns}
     width = len(layout.columns)
     spool = Spool(scratch)
     ragged = False
 
     def body() -> Iterator[Row]:
         nonlocal ragged
-        for row in filter(any, chain(top[layout.first_row :], rows)):
+        for row in filter(any, rows):
             beyond = any(row[width:])
             ragged |= beyond
             yield row if beyond else row[:width]
@@ -94,4 +100,6 @@ def _table(title: str, cells: Iterator[Sequence[Any]], scratch: Scratch) -> Tabl
         count=spool.count,
         header=layout.header,
         empty_is_null=True,
+        numbers=frozenset(name for name, found in types.items() if found and found <= {int, float}),
+        texts=frozenset(name for name, found in types.items() if found == {str}),
     )

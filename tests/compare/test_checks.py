@@ -18,6 +18,7 @@ from tests.compare.samples import (
     as_geojson,
     as_json,
     as_parquet,
+    as_xlsx,
     counts,
     parquet_of,
     reasons,
@@ -140,6 +141,7 @@ HOLDS = {
     "numbers with a unit": ("column_type", "data.csv", CSV, as_csv(with_values("{} kg".format))),
     "quoted JSON numbers": ("column_type", "data.json", as_json(), as_json(with_values(str))),
     "a Parquet type": ("column_type", "data.parquet", parquet_of("select 1 as a"), parquet_of("select '1' as a")),
+    "numbers stored as text": ("column_type", "data.xlsx", as_xlsx(), as_xlsx(with_values(str))),
     "blank cells": ("emptied_column", "data.csv", CSV, as_csv(with_values(lambda _: ""))),
     "NA in every cell": ("emptied_column", "data.csv", CSV, as_csv(with_values(lambda _: "NA"))),
     "a geometry type": ("geometry", "data.geojson", as_geojson(), as_geojson(shape="LineString")),
@@ -182,6 +184,16 @@ def test_holds(diff, case, any_size):
 )
 def test_ordinary_changes_pass(diff, old, new, any_size):
     assert reasons(diff(old, new)) == []
+
+
+def test_a_nested_object_that_turns_null_is_no_new_column(diff):
+    old = [{"id": name, "place": {"x": 1}} for name in "abc"]
+    assert reasons(diff(json.dumps(old), json.dumps([*old, {"id": "d", "place": None}]), "data.json")) == []
+
+
+def test_rows_after_none(diff):
+    comparison = diff(as_json([]), as_json(), "data.json")
+    assert (counts(comparison), reasons(comparison)) == ((len(ROWS), 0, 0), [])
 
 
 def test_the_limits_can_be_set(diff):

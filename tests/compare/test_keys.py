@@ -56,3 +56,17 @@ def test_column_names_are_never_sql(diff):
 def test_no_column_in_common(diff):
     comparison = diff("a,b\nx,1\ny,2\n", "c,d\nx,1\n")
     assert (reasons(comparison)[0], counts(comparison)) == (("hold", "schema"), (0, 1, 0))
+
+
+@pytest.mark.parametrize("key", [("id",), ()])
+def test_hundreds_of_columns(diff, key):
+    header = ["id" if key else "kind", *(f"m{column}" for column in range(300))]
+    old = [[f"r{row}" if key else "r", *(row + column + 0.5 for column in range(300))] for row in range(30)]
+    new = [*revised(old, value=""), old[0]]
+    new[5] = [*old[5][:200], "withheld", *old[5][201:]]
+    comparison = diff(as_csv(old, header), as_csv(new, header), key=key)
+    assert reasons(comparison) == [("hold", "column_type"), ("hold", "duplicates")]
+    assert counts(comparison) == ((1, 0, 2) if key else (3, 2, 0))
+    if key:
+        revisions = {(revision.column, revision.old, revision.new) for revision in comparison.tables[0].revisions}
+        assert revisions == {("m199", "204.5", "withheld"), ("m299", "302.5", None)}

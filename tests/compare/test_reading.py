@@ -64,6 +64,7 @@ SAVED = {
     "quoted title": '"Rates, by town"\n' + PLAIN,
     "comments": "# Rates, by town\n# Made by hand\n" + PLAIN,
     "empty rows": PLAIN.replace("\n", "\n,,\n\n"),
+    "a line of spaces": PLAIN + "  \n",
     "padded rows": PLAIN.replace("\n", ",,\n"),
     "all quoted": '"' + PLAIN.replace(",", '","').replace("\n", '"\n"')[:-1],
 }
@@ -110,6 +111,17 @@ def test_a_tsv_cell_may_begin_with_a_quote(read):
 def test_a_windows_byte_far_into_the_file(read):
     content = as_csv(ROWS * 2000) + "Curaçao,2020,1\n"
     assert read(content.encode("cp1252"))[1][-1][0] == "Curaçao"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize("shift", range(3))
+def test_long_lines_of_other_scripts(read, encoding, shift):
+    name = "x" * shift + "東京都 " * 100_000
+    assert read(json.dumps([{"name": name}], ensure_ascii=False).encode(encoding), "data.json")[1] == [[name]]
+
+
+def test_short_utf8_is_not_taken_for_windows_text(read):
+    assert read("a,b\n11ж,юx%%11\n")[1] == [["11ж", "юx%%11"]]
 
 
 def test_a_change_beyond_the_header_is_counted(diff, any_size):

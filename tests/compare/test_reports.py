@@ -147,3 +147,10 @@ def test_the_page_has_profiles_and_every_series(diff):
     series = json.loads(re.search(r'application/json">(.*?)</script>', text)[1])
     assert sorted(entity for _, entity, _ in series) == [f"Land {name}" for name in "ABCDE"]
     assert not re.search(r"https?://|src=", text)
+
+
+def test_the_chart_shows_the_stretch_that_changed(diff):
+    old = [[f"2025-W{week}", week + 0.5] for week in range(1, 51)]
+    comparison = diff(as_csv(old, ["week", "cases"]), as_csv(revised(old, 47), ["week", "cases"]))
+    weeks = re.findall(r"2025-W(\d+)", diff_markdown.details(comparison, True, 60_000).partition("x-axis")[2])
+    assert weeks == [str(week) for week in range(43, 51)]

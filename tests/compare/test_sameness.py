@@ -96,6 +96,8 @@ DIFFERENT = {
     "a link": ("data.xlsx", edited("A2", hyperlink="https://a.example"), edited("A2", hyperlink="https://b.example")),
     "another sheet": ("data.xlsx", *(workbook({"Data": [HEADER, *ROWS], "Notes": [[note]]}) for note in "ab")),
     "moved cells": ("data.xlsx", workbook({"Data": [HEADER, *ROWS]}), workbook({"Data": [[], HEADER, *ROWS]})),
+    "cells moved right": ("data.xlsx", *(workbook({"Data": [[*pad, "a"], [*pad, 1]]}) for pad in ([], [None]))),
+    "an array and lines": ("data.json", '[{"a": 1}, {"a": 2}]', '{"a": 1}\n{"a": 2}'),
     "a Parquet type": ("data.parquet", parquet_of("select 1 as a"), parquet_of("select '1' as a")),
     "Parquet metadata": ("data.parquet", *(as_parquet(options=f", kv_metadata {{unit: '{unit}'}}") for unit in "gm")),
     "a Parquet list": ("data.parquet", parquet_of("select ['a, b'] as a"), parquet_of("select ['a', 'b'] as a")),

@@ -1,0 +1,40 @@
+"""Lets a table of hundreds of columns be joined as one of a few dozen, with its cells packed in JSON arrays."""
+
+from collections.abc import Sequence
+
+from autoupdate.compare.relations import WIDEST_TABLE, cells
+
+_PACKS = 30
+
+
+class Packing:
+    """A narrow table passes through as it is."""
+
+    def __init__(self, shared: range, apart: Sequence[int]) -> None:
+        rest = [column for column in shared if column not in apart] if len(shared) > WIDEST_TABLE else []
+        size = len(rest) // _PACKS + 1
+        self._loose = sorted(set(shared) - set(rest))
+        self._packs = {len(shared) + start: rest[start : start + size] for start in range(0, len(rest), size)}
+        self.columns = [*self._loose, *self._packs]
+
+    def pack(self, rows: str) -> str:
+        if not self._packs:
+            return rows
+        packs = (f"json_array({cells(members)})::varchar as c{number}" for number, members in self._packs.items())
+        return f"(select {cells(self._loose)}, {', '.join(packs)} from {rows})"
+
+    def store(self, title: str, query: str) -> str:
+        """SQL that keeps packed rows, old (o) beside new (n), so that they read as unpacked ones."""
+        if not self._packs:
+            return f"create temp table {title} as {query}"
+        packs = [(side, f"{side}{number}", members) for number, members in self._packs.items() for side in "on"]
+        lists = ", ".join(f"{pack}::json::varchar[] as list_{pack}" for _, pack, _ in packs)
+        items = ", ".join(
+            f"list_{pack}[{place}] as {side}{column}"
+            for side, pack, members in packs
+            for place, column in enumerate(members, start=1)
+        )
+        return (
+            f"create temp table packed_{title} as {query}; "
+            f"create temp view {title} as select *, {items} from (select *, {lists} from packed_{title})"
+        )
