@@ -1,6 +1,5 @@
 """A whole comparison: unpack, pair the members, compare each, and weigh the findings."""
 
-import json
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 from autoupdate.compare.member import Member, Tally, unchanged
 from autoupdate.compare.results import Comparison, FileDiff, Finding, quoted
 from autoupdate.compare.sameness import same_file, same_files
+from autoupdate.compare.stamps import ignore_line
 from autoupdate.compare.table import Request
 from autoupdate.compare.web_page import is_web_page, web_page_finding
 from autoupdate.errors import UpdateError
@@ -58,37 +58,35 @@ def _compare(old: Path | None, new: Path, old_name: str, name: str, tally: Tally
     if packed and new.is_file() and is_web_page(new, name):
         tally.findings.append(web_page_finding(name))
         return Comparison()
-    before: Files = {}
-    old_problem = None
-    try:
-        before = unpack(old, old_name, scratch, rules.ignore_members) if old else {}
-    except UpdateError as error:
-        old_problem = error
-        tally.findings.append(Finding("hold", "unchecked", f"Not checked. The last version of {error}"))
+    before = _unpack_old(old, old_name, tally)
     after = unpack(new, name, scratch, rules.ignore_members)
-    pairs = _pair(before, after, tally)
+    pairs = _pair(before or {}, after, tally)
+    comparable = before is not None and old is not None and old.is_dir() == new.is_dir()
+    before = before or {}
 
-    comparable = old is not None and not old_problem and old.is_dir() == new.is_dir()
-    changed = {
-        member: earlier for member, earlier in pairs.items() if not _is_same(before, earlier, after, member, rules)
-    }
-    if (
-        comparable
-        and not changed
-        and len(before) == len(after)
-        and (not tally.in_container or before.keys() == after.keys())
-    ):
+    changed = [member for member in after if not _is_same(before, pairs[member], after, member, rules)]
+    same_names = before.keys() == after.keys() if tally.in_container else len(before) == 1
+    if comparable and same_names and not changed:
         return _describe_same(after, tally)
 
     covered = {other for member in after if can_read_geo() for other in sidecars(member, after)}
-    for member, earlier in changed.items():
+    for member in changed:
         if member not in covered:
+            earlier = pairs[member]
             tally.add(Member(earlier, before) if earlier else None, Member(member, after))
     _check_whole(tally, after, had_last=bool(before))
     comparison = Comparison(
         tables=tuple(tally.tables), files=tuple(tally.files), unchanged_members=len(after) - len(changed)
     )
     return _explained(comparison, before, after, tally) if comparable else comparison
+
+
+def _unpack_old(old: Path | None, name: str, tally: Tally) -> Files | None:
+    try:
+        return old and unpack(old, name, tally.request.scratch, tally.request.rules.ignore_members)
+    except UpdateError as error:
+        tally.findings.append(Finding("hold", "unchecked", f"Not checked. The last version of {error}"))
+        return None
 
 
 def _pair(before: Files, after: Files, tally: Tally) -> dict[str, str | None]:
@@ -151,8 +149,8 @@ def _explained(comparison: Comparison, before: Files, after: Files, tally: Tally
         return comparison
     rules = tally.request.rules
     noise = list(filter(None, tally.noise))
-    stamps = tuple(dict.fromkeys(column for columns, _ in noise for column in columns))
-    reordered = any(reordered for _, reordered in noise)
+    stamps = tuple(dict.fromkeys(column for found in noise for column in found.stamps))
+    reordered = any(found.reordered for found in noise)
     for order in dict.fromkeys([reordered or rules.ignore_row_order, True]):
         lenient = replace(rules, ignore_columns=rules.ignore_columns + stamps, ignore_row_order=order)
         sure = (
@@ -161,24 +159,13 @@ def _explained(comparison: Comparison, before: Files, after: Files, tally: Tally
         if lenient != rules and (sure or same_files(before, after, lenient)):
             parts = [quoted(stamps)] * bool(stamps) + ["the order of rows"] * (order != rules.ignore_row_order)
             tally.findings.append(Finding("note", "noise", f"Only {' and '.join(parts)} changed."))
-            return replace(comparison, ignore=_ignore_line(lenient))
+            return replace(comparison, ignore=ignore_line(lenient))
     if not any(table.differs for table in tally.tables):
         message = (
             "No cell changed, but something else did, such as a title, a formula, quoting or the order of columns."
         )
         tally.findings.append(Finding("note", "outside_cells", message))
     return comparison
-
-
-def _ignore_line(rules: Rules) -> str:
-    settings = {
-        "columns": rules.ignore_columns,
-        "row_order": rules.ignore_row_order,
-        "lines": rules.ignore_lines,
-        "members": rules.ignore_members,
-    }
-    listed = (f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in settings.items() if value)
-    return f"ignore: {{{', '.join(listed)}}}"
 
 
 def _weighed(findings: Iterable[Finding], rules: Rules) -> tuple[Finding, ...]:

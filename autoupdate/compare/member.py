@@ -6,7 +6,7 @@ from pathlib import Path
 
 from autoupdate.compare.lines import line_diff
 from autoupdate.compare.results import FileDiff, Finding, RowCounts, TableDiff, quoted
-from autoupdate.compare.stamps import find_noise
+from autoupdate.compare.stamps import Noise, find_noise
 from autoupdate.compare.table import Request, TooLarge, declared_key, describe, diff_table
 from autoupdate.compare.web_page import is_web_page, web_page_finding
 from autoupdate.tables.geo import can_read_geo
@@ -43,7 +43,7 @@ class Tally:
     findings: list[Finding] = field(default_factory=list)
     tables: list[TableDiff] = field(default_factory=list)
     files: list[FileDiff] = field(default_factory=list)
-    noise: list[tuple[list[str], bool] | None] = field(default_factory=list)
+    noise: list[Noise | None] = field(default_factory=list)
     keys_unused: dict[tuple[str, ...], bool] = field(default_factory=dict)
 
     def add(self, old: Member | None, new: Member) -> None:

@@ -3,22 +3,28 @@
 import re
 from collections.abc import Sequence
 from functools import cache
-from itertools import islice
+from itertools import chain, islice
 
 from autoupdate.tables.model import Row, Table
 from autoupdate.tables.values import filled, is_number
 
 _MOST_ROWS = 1000
 _MOST_CELLS = 100_000
+_MOST_CHARACTERS = 1 << 23
 _GLANCE = 40  # Cells that are enough to tell what kind a column is.
 
 
 class Sample:
     def __init__(self, table: Table) -> None:
         limit = max(_GLANCE, min(_MOST_ROWS, _MOST_CELLS // max(1, len(table.columns))))
-        rows = list(islice(table.rows(), limit))
+        rest = table.rows()
+        rows: list[Row] = []
+        characters = 0
+        while len(rows) < limit and characters < _MOST_CHARACTERS and (batch := list(islice(rest, 20))):
+            rows += batch
+            characters += sum(map(len, filter(None, chain.from_iterable(batch))))
         self.names = frozenset(table.columns)
-        self.complete = len(rows) < limit
+        self.complete = next(rest, None) is None
         self.size = len(rows)
         self._columns = dict(zip(table.columns, zip(*rows, strict=False), strict=False))
         self.glance = cache(self._glance)

@@ -1,9 +1,12 @@
 """Spots a change that is only noise: a column with the time of the fetch, or the order of rows."""
 
+import json
 import re
+from dataclasses import dataclass
 
 from autoupdate.compare.results import TableDiff
 from autoupdate.compare.sample import Sample
+from autoupdate.rules import Rules
 from autoupdate.tables.model import Table
 from autoupdate.tables.values import is_date, is_year
 
@@ -12,8 +15,14 @@ _STAMP_NAME = re.compile(
 )
 
 
-def find_noise(old: Table, new: Table, diff: TableDiff) -> tuple[list[str], bool] | None:
-    """The stamp columns, and whether rows were reordered; None if there is more to the change than that."""
+@dataclass(frozen=True)
+class Noise:
+    stamps: tuple[str, ...]
+    reordered: bool
+
+
+def find_noise(old: Table, new: Table, diff: TableDiff) -> Noise | None:
+    """A guess from samples; None if there is more to the change than noise."""
     rows = diff.rows
     if rows.old != rows.new or diff.columns_added or diff.columns_removed or 0 < rows.added + rows.changed < rows.new:
         return None
@@ -23,7 +32,7 @@ def find_noise(old: Table, new: Table, diff: TableDiff) -> tuple[list[str], bool
     if diff.differs and (not stamps or (rows.changed and len(stamps) < len(diff.moved))):
         return None
     rest = [name for name in diff.columns if name not in stamps]
-    return (stamps, before.rows(rest) != after.rows(rest)) if rest else None
+    return Noise(tuple(stamps), before.rows(rest) != after.rows(rest)) if rest else None
 
 
 def _is_stamp(name: str, before: Sample, after: Sample) -> bool:
@@ -34,3 +43,14 @@ def _is_stamp(name: str, before: Sample, after: Sample) -> bool:
     is_epoch = all(re.fullmatch(r"[12]\d{9}(\d{3}|\.\d+)?", cell) for cell in cells)
     is_constant = len(set(cells)) == 1
     return bool(cells) and (is_time or (bool(_STAMP_NAME.search(name)) and (is_epoch or is_constant)))
+
+
+def ignore_line(rules: Rules) -> str:
+    settings = {
+        "columns": rules.ignore_columns,
+        "row_order": rules.ignore_row_order,
+        "lines": rules.ignore_lines,
+        "members": rules.ignore_members,
+    }
+    listed = (f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in settings.items() if value)
+    return f"ignore: {{{', '.join(listed)}}}"

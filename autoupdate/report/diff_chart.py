@@ -28,7 +28,7 @@ def mermaid(series: Series, time_column: str) -> str:
     scale, unit = _scale(max(map(abs, old + new)))
     low, high = min(old + new) / scale, max(old + new) / scale
     margin = (high - low) / 10 or abs(high) / 10 or 1
-    times = ", ".join(f'"{re.sub(r"[^0-9A-Z/ :-]", "", time)[:16]}"' for time, _, _ in points)
+    times = ", ".join(f'"{re.sub(r"[^0-9A-Z/ :-]", "", time)[:19]}"' for time, _, _ in points)
     lines = [f"    line [{', '.join(_number(value / scale) for value in values)}]" for values in (new, old) if values]
     subject = code(shorten(series.column)) + (f" for {code(shorten(series.entity))}" if series.entity else "")
     return "\n".join(
@@ -47,11 +47,11 @@ def mermaid(series: Series, time_column: str) -> str:
 
 
 def _thinned(points: list[tuple[str, float | None, float]], most: int) -> list[tuple[str, float | None, float]]:
-    """Evenly spaced from just before the first difference on, through the largest revision or else the last point."""
+    """Evenly spaced from about the first difference to the last point, unless that would skip the large revisions."""
     first = next((index for index, (_, old, new) in enumerate(points) if old != new), 0)
     step = 1 if len(points) <= most else math.ceil((len(points) - first) / (most - 1))
     gaps = [0 if old is None else abs(new - old) for _, old, new in points]
-    anchor = gaps.index(max(gaps)) if any(gaps) else len(points) - 1
+    anchor = len(points) - 1 if max(gaps[::-step]) >= max(gaps) / 2 else gaps.index(max(gaps))
     return points[anchor % step :: step][-most:]
 
 

@@ -38,7 +38,10 @@ class DelimitedFile:
 
     def lines(self, errors: str = "backslashreplace") -> Iterator[str]:
         with self.path.open(encoding=self.encoding, errors=errors, newline="") as file:
-            yield from without_lines(iter(partial(file.readline, LONGEST_LINE), ""), self.ignored)
+            for line in without_lines(iter(partial(file.readline, LONGEST_LINE), ""), self.ignored):
+                if len(line) == LONGEST_LINE:
+                    raise Unreadable(f"{self.name} has a line of over {LONGEST_LINE:,} characters, so it is no CSV.")
+                yield line
 
     def parse(self, lines: Iterable[str], *, strict: bool = False) -> "Reader":
         quoting = csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE

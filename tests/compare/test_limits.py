@@ -47,6 +47,10 @@ def test_a_sheet_with_a_cell_in_the_far_corner(diff):
     assert reasons(diff(None, content, "data.xlsx")) == [("fail", "limit")]
 
 
+def test_a_csv_file_that_is_one_endless_line(diff):
+    assert reasons(diff(None, gzip.compress(b"a," * (1 << 25), 1), "data.csv.gz")) == [("fail", "unreadable")]
+
+
 def test_member_names_never_become_paths(diff, tmp_path, monkeypatch):
     scratch = tmp_path / "deep" / "scratch"
     scratch.mkdir(parents=True)
