@@ -65,7 +65,7 @@ class _Reader:
             if not (next_page := self._read_after(page, following, contents)):
                 break
             page = next_page
-        return self._require_all(first)
+        return self._require_all(first, contents)
 
     def _count(self, page: Page) -> None:
         self._pages += 1
@@ -130,7 +130,7 @@ class _Reader:
         if self._pages == 1 and not more and self._total is None and self._records == self._api.page_size:
             self.notes.append("The API gave one full page and no link to another. If it has more, set `paging`.")
 
-    def _require_all(self, first: Page) -> None:
+    def _require_all(self, first: Page, contents: set[str]) -> None:
         if self._api.check_total and self._records < (self._total or 0):
             raise UpdateError(
                 f"the API says it has {self._total:,} records but gave {self._records:,}. Check `paging` and "
@@ -138,8 +138,9 @@ class _Reader:
             )
         if self._total is None and (url := self._paging.before_first()):
             try:
-                records = read_page(self._client, url, first.records_path).records
+                zero = read_page(self._client, url, first.records_path)
             except UpdateError:
                 return  # There is no page 0.
-            if records and not any(record in first.records for record in records):
+            is_new = zero.fingerprint not in contents and not any(record in first.records for record in zero.records)
+            if zero.records and is_new:
                 raise UpdateError("page 0 has records that page 1 lacks. Set `first_page` to 0, or to 1 to skip them.")

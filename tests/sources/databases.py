@@ -13,6 +13,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from tests.support.servers import free_port
 from tests.tools import tool
 
 PASSWORD = "p@ss/w:rd-4711"
@@ -33,12 +34,6 @@ class Database:
             for statement in statements:
                 cursor.execute(statement)
             return [tuple(row) for row in cursor.fetchall()] if cursor.description else []
-
-
-def _free_port():
-    with socket.socket() as listener:
-        listener.bind(("127.0.0.1", 0))
-        return listener.getsockname()[1]
 
 
 @contextmanager
@@ -73,7 +68,7 @@ def _serving(command, is_up, folder, **options):
 def postgres():
     import psycopg
 
-    programs, port = tool("postgres").parent, _free_port()
+    programs, port = tool("postgres").parent, free_port()
     user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses root.
     with _folder(user) as folder:
         if user and any(not parent.stat().st_mode & 0o001 for parent in programs.parents):
@@ -97,7 +92,7 @@ def postgres():
 def mysql():
     import pymysql
 
-    port = _free_port()
+    port = free_port()
     with _folder() as folder:
         base = [tool("mysqld"), "--no-defaults", f"--datadir={folder}/data", "--innodb-redo-log-capacity=8M"]
         base += ["--skip-log-bin", "--performance-schema=off", *(["--user=root"] if os.geteuid() == 0 else [])]
@@ -140,7 +135,7 @@ def snowflake():
     os.environ.update(NO_PROBING)
     from snowflake import connector
 
-    port = _free_port()
+    port = free_port()
     address = {"host": "127.0.0.1", "port": port, "protocol": "http"}
 
     def connect():
