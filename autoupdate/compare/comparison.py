@@ -83,7 +83,7 @@ def _compare(old: Path | None, new: Path, old_name: str, name: str, tally: Tally
 
 def _unpack_old(old: Path | None, name: str, tally: Tally) -> Files | None:
     try:
-        return old and unpack(old, name, tally.request.scratch, tally.request.rules.ignore_members)
+        return unpack(old, name, tally.request.scratch, tally.request.rules.ignore_members) if old else None
     except UpdateError as error:
         tally.findings.append(Finding("hold", "unchecked", f"Not checked. The last version of {error}"))
         return None

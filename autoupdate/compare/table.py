@@ -1,7 +1,6 @@
 """Compares two versions of one table."""
 
 from collections.abc import Callable, Mapping
-from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
@@ -95,7 +94,7 @@ def _with_engine(work: Callable[..., Result], name: str, tables: list[Table], sc
         width = max(len(table.columns) for table in ready)
         heavy = width > WIDEST_TABLE or any(map(is_large, ready))
         try:
-            with Session() as session, session.heavy_work(width) if heavy else nullcontext():
+            with Session() as session, session.heavy_work(width) if heavy else session.light_work():
                 return work(session, *ready)
         except EngineError as error:
             if error.out_of_room:

@@ -6,7 +6,7 @@ import shutil
 import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,7 +18,9 @@ if TYPE_CHECKING:
 
 _DEFAULT_MEMORY_MB = 600
 _MOST_EXTRA_MB = 4000
-_HEAVY_WORK = threading.Lock()
+_SEAT_COUNT = 4  # Light jobs at one time. More, or any beside a heavy one, would run each other out of memory.
+_SEATS = threading.Semaphore(_SEAT_COUNT)
+_QUEUE = threading.Lock()
 _STARTING = threading.Lock()
 
 
@@ -72,14 +74,25 @@ class Session:
         self._connection.close()
 
     @contextmanager
+    def light_work(self) -> Iterator[None]:
+        with _QUEUE:
+            _SEATS.acquire()
+        try:
+            yield
+        finally:
+            _SEATS.release()
+
+    @contextmanager
     def heavy_work(self, columns: int) -> Iterator[None]:
-        """One such job runs at a time. Each column needs buffers that can't spill, so the bound makes room for them."""
-        with _HEAVY_WORK:
+        """Runs alone. Each column needs buffers that can't spill, so the bound on memory makes room for them."""
+        with _QUEUE, ExitStack() as taken:
+            for _ in range(_SEAT_COUNT):
+                taken.enter_context(_SEATS)
             self.run(f"set memory_limit = '{_memory_mb() + min(columns, _MOST_EXTRA_MB)}MB'")
             try:
                 yield
             finally:
-                with suppress(EngineError):  # Refused while other threads hold more. The next job sets it anew.
+                with suppress(EngineError):  # Refused while more is in use. The next heavy job sets it anew.
                     self.run(f"set memory_limit = '{_memory_mb()}MB'")
 
     def batches(self, query: str) -> Iterator[list[Any]]:
