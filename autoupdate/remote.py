@@ -1,6 +1,7 @@
 """The repository that holds the proposals and the state: origin, or for a local run the user's own."""
 
 import base64
+import itertools
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -34,6 +35,7 @@ class Remote:
         self.default_branch: str | None = None
         self._fetched: set[str] = set()
         self._depth = 1
+        self._numbers = itertools.count()
 
     @classmethod
     def local(cls, clone: Git, shadow: Git) -> "Remote":
@@ -101,9 +103,10 @@ class Remote:
     def _download(self) -> None:
         if self.is_local:
             return
-        # Everything is named again, since a depth counted from fewer commits would cut the others' history.
+        # Everything is named again, since a depth counted from fewer commits would cut the others' history;
+        # and under new refs, since git doesn't ask for a ref that is up to date.
         depth = [f"--depth={self._depth}"] if self.git.shallow_commits else []
-        refspecs = "".join(f"{commit}:refs/fetched/{commit}\n" for commit in sorted(self._fetched))
+        refspecs = "".join(f"{commit}:refs/fetched/{next(self._numbers)}\n" for commit in sorted(self._fetched))
         options = ("--quiet", "--no-tags", "--no-recurse-submodules", "--no-auto-maintenance", "--stdin")
         self._talk("fetch", *options, *depth, self.address, stdin=refspecs.encode())
 
