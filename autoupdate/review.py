@@ -1,6 +1,7 @@
 """Checks the data behind any change to `.dvc` files, ours or a person's. It runs nothing from the repository."""
 
 import posixpath
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -57,7 +58,8 @@ class Review:
             return fork
         remote = self._checkout.origin()
         remote.refresh()
-        if not (base := base or remote.tip(name.removeprefix("origin/"))):
+        base = base or (name if re.fullmatch("[0-9a-f]{40}", name) else remote.tip(name.removeprefix("origin/")))
+        if not base:
             raise SetupError(f"git knows no revision {name!r}. Fetch it, or name another with --base.")
         remote.fetch([base, self._head], history=True)
         History(remote, base).unmerged(self._head)

@@ -52,7 +52,11 @@ class Checkout:
 
     @cached_property
     def updates(self) -> list[Update]:
-        return discover(self.tree, self.project)
+        updates = discover(self.tree, self.project)
+        # Even those of sources that don't run now, since stored data may echo them.
+        for name in {name for update in updates for each in update.snapshots for name in each.settings.variables}:
+            redact.register(os.environ.get(name))
+        return updates
 
     @cached_property
     def stores(self) -> Stores:

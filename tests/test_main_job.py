@@ -182,7 +182,7 @@ def test_in_actions_there_are_plain_lines_and_a_job_summary(repo, publisher):
     summary = repo.folder / "summary.md"
     done = repo.cli("run", "--push", env={"CI": "true", "GITHUB_STEP_SUMMARY": str(summary)})
     assert "[info] fetched snapshot=d.csv.dvc" in done.stderr and "\x1b" not in done.output
-    assert "| `D` | proposed |" in summary.read_text() and "row 1" in summary.read_text()
+    assert "| `D` | proposed |" in summary.read_text() and "`102`" in summary.read_text()
 
 
 def in_terminal(repo, *arguments):

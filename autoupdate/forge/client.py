@@ -93,6 +93,8 @@ class Forge:
 
     def check_pull_right(self) -> None:
         """Asks for a pull request from a branch to itself. Only a token with the right hears that it is invalid."""
+        if self._is_gitea and not self.repository["permissions"]["push"]:  # It lets anyone begin a push.
+            raise ForgeError("the token can't push. It needs the permission `contents: write`.", 403)
         branch = self.repository["default_branch"]
         try:
             self._api.call("POST", "/pulls", {"title": "Try the token", "head": branch, "base": branch})

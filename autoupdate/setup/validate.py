@@ -1,12 +1,13 @@
 """`validate`: what would fail tonight."""
 
 import posixpath
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
-from autoupdate import clock, variables
+from autoupdate import clock
 from autoupdate.content import md5_of_bytes
 from autoupdate.errors import Error, UpdateError
 from autoupdate.forge import token_from_environment
@@ -118,11 +119,8 @@ def _snapshot(checkout: Checkout, update: Update, snapshot: Snapshot, workflows:
             yield Problem("warning", f"{snapshot.file}: {error}")
     if snapshot.source.kind == "script" and snapshot.source.target not in checkout.tree.paths:
         yield Problem("error", f"{snapshot.file}: git ignores {snapshot.source.target}, so no run has it. Commit it.")
-    settings = snapshot.settings.model_dump_json(
-        include={"url", "headers", "auth", "api", "sql", "bucket", "notify_urls"}
-    )
-    for name in sorted({*variables.names(settings), *snapshot.settings.env}) if workflows else ():
-        if not any(name in workflow.text for workflow in workflows):
+    for name in sorted(snapshot.settings.variables) if workflows else ():
+        if not any(re.search(rf"\b{re.escape(name)}\b", workflow.text) for workflow in workflows):
             yield Problem("warning", f"{snapshot.file}: needs {name}. Pass it under `env:` in {workflows[0].path}.")
     if update.settings.versioning == "in_place" and DATED_FOLDER.fullmatch(posixpath.basename(snapshot.folder)):
         newer = newer_version(checkout.tree, snapshot)

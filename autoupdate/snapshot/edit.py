@@ -44,7 +44,7 @@ def _edit_one(document: Document, place: Place, value: Any) -> Document:
     expected = _with(document.data, place, value)
     if expected == document.data:
         return document
-    while not document.has(*place[:-1]) or not isinstance(document.get(*place[:-1]), dict | list):
+    while not isinstance(document.get(*place[:-1]), list if isinstance(place[-1], int) else dict):
         place, value = place[:-1], [value] if isinstance(place[-1], int) else {place[-1]: value}
     document = _unshare(document, place)
     # Each way of writing is read back, so an odd layout ends in an error and never in a damaged file.

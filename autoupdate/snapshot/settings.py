@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, PositiveInt, Tag, model_validator
 
+from autoupdate import variables
 from autoupdate.rules import HOLDS, Rules
 from autoupdate.schedule import Schedule, check_cron
 from autoupdate.snapshot.schema import ANY_CASE, ONE_OR_MANY, Section, Text, Texts
@@ -186,6 +187,12 @@ class Settings(GroupSettings):
         if self.mode == "append" and not self.key:
             raise ValueError("`mode: append` needs `key`, the columns that identify a row")
         return self
+
+    @property
+    def variables(self) -> set[str]:
+        """The environment variables that it reads."""
+        expanded = self.model_dump_json(include={"url", "headers", "auth", "api", "sql", "bucket", "notify_urls"})
+        return {*variables.names(expanded), *self.env}
 
     @property
     def rules(self) -> Rules:

@@ -28,6 +28,10 @@ def table(version=0, rows=20):
     )
 
 
+def _brief(output):
+    return " ".join(output.split())[:3000]
+
+
 class Clone:
     def __init__(self, root, env):
         self.root = root
@@ -41,7 +45,7 @@ class Clone:
             stdin=subprocess.DEVNULL, timeout=600,
         )  # fmt: skip
         done.output = done.stdout + done.stderr
-        assert status in (None, done.returncode), f"{command} exited with {done.returncode}:\n{done.output}"
+        assert status in (None, done.returncode), f"{command} exited with {done.returncode}:\n{_brief(done.output)}"
         return done
 
     def git(self, *arguments, **options):

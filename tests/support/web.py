@@ -68,6 +68,11 @@ class _Handler(BaseHTTPRequestHandler):
 
     def serve(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        while self.headers["Transfer-Encoding"] == "chunked":
+            size = int(self.rfile.readline(), 16)
+            body += self.rfile.read(size + 2)[:-2]
+            if not size:
+                break
         request = Request(self.command, self.path, self.headers, body, time.monotonic())
         self.server.owner.requests.append(request)
         reply = self.server.owner.answer(request)

@@ -1,0 +1,111 @@
+"""The dashboard, alerts, notifications, the heartbeat, and shards."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+from tests.support.repo import table
+from tests.support.web import Proxy, Publisher, Reply
+
+
+def test_the_dashboard_is_edited_only_when_its_content_changes(hosted, publisher):
+    hosted.snapshot(data=table(), url=publisher.publish("d.csv", table()))
+    hosted.nightly()
+    assert "| `D` | 🟢 unchanged |" in hosted.dashboard()["body"]
+    with Proxy(hosted.gitea.address) as forge:
+        hosted.nightly(env={"GITHUB_API_URL": f"{forge.address}/api/v1"})
+        hosted.lose_state()
+        hosted.nightly(env={"GITHUB_API_URL": f"{forge.address}/api/v1"})
+    assert {request.method for request in forge.requests} == {"GET"}
+    publisher.publish("d.csv", table(2))
+    url = hosted.nightly().pull_request_url
+    assert "waiting for review" in hosted.dashboard()["body"] and url in hosted.dashboard()["body"]
+
+
+def test_reviewers_hear_once_each_of_failing_disabled_and_recovered(hosted, publisher):
+    hosted.snapshot(data=table(), url=publisher.publish("d.csv", Reply("", 404)), reviewers="reviewer", max_failures=5)
+    counts = []
+    for _ in range(6):
+        hosted.nightly(status=1)
+        counts.append(len(hosted.comments(1)))
+    publisher.publish("d.csv", table())
+    hosted.nightly()
+    hosted.nightly()
+    assert counts == [0, 0, 1, 1, 2, 2]
+    assert [comment.split()[:4] for comment in hosted.comments(1)] == [
+        ["@reviewer", "`D`", "keeps", "failing."],
+        ["@reviewer", "`D`", "is", "disabled"],
+        ["@reviewer", "`D`", "works", "again."],
+    ]
+
+
+def test_invalid_timing_fails_alone_and_its_owner_hears_once_even_after_a_kill(hosted, publisher):
+    hosted.snapshot("e.csv", table(), name="E", url=publisher.publish("d.csv", table()), push=False)
+    hosted.snapshot(url=publisher.url("d.csv"), reviewers="reviewer", cron="61 * * * *")
+    step = 1
+    while hosted.killed_nightly(step, "--due") and not (hosted.listing("/issues") and hosted.comments(1)):
+        step += 1
+    assert hosted.nightly("--due", status=1).outcomes == {"D": "failed", "E": "unchanged"}
+    [comment] = hosted.comments(hosted.dashboard()["number"])
+    assert comment.startswith("@reviewer") and "d.csv.dvc:" in comment and "cron" in comment
+
+
+def test_a_repository_without_issues_still_works(hosted, publisher):
+    hosted.api("PATCH", "", {"has_issues": False})
+    hosted.snapshot(data=table(), url=publisher.publish("d.csv", table(rows=3)))
+    assert hosted.nightly().held and hosted.status() == "failure"
+
+
+def test_notifications_reach_the_right_recipients_once(hosted, publisher):
+    with Publisher() as chat:
+        for room in ("all", "team"):
+            chat.publish(room, Reply("ok"))
+        hosted.env["CHAT"] = chat.address.replace("http", "json")
+        hosted.write("autoupdate.toml", 'notify_urls = "${CHAT}/all"\n')
+        hosted.snapshot(
+            "a.csv", table(), name="A", url=publisher.publish("a", table(2)), notify="@ana", notify_urls="${CHAT}/team"
+        )
+        hosted.snapshot("b.csv", table(), name="B", url=publisher.publish("b", table(rows=3)), notify_urls="${UNSET}")
+        hosted.snapshot("c.csv", table(), name="C", url=publisher.url("gone"), max_failures=1)
+        hosted.nightly("--dry-run", status=1)
+        run = hosted.nightly(status=1)
+        hosted.nightly(status=1)
+    heard = [(request.path, request.json["title"]) for request in chat.requests]
+    assert heard == [("/all", "A: proposed"), ("/team", "A: proposed"), ("/all", "B: held"), ("/all", "C: disabled")]
+    assert (
+        chat.requests[0].json["message"].startswith("@ana")
+        and run["A"]["pull_request_url"] in chat.requests[0].json["message"]
+    )
+    assert not any("@ana" in item["body"] for item in hosted.listing("/issues"))
+
+
+def test_the_heartbeat_is_silent_when_every_fetch_fails(repo, publisher):
+    repo.write("autoupdate.toml", f'heartbeat = "{publisher.publish("beat", "ok")}"\n')
+    repo.snapshot(data=table(), url=publisher.publish("d.csv", table()))
+
+    def beats(*arguments, **options):
+        publisher.requests.clear()
+        repo.nightly(*arguments, **options)
+        return sum(request.path == "/beat" for request in publisher.requests)
+
+    assert [beats("--due"), beats("--due", hours=1), beats("--dry-run"), beats("D")] == [1, 1, 0, 0]
+    publisher.publish("d.csv", Reply("", 404))
+    assert beats("--due", status=1) == 0
+
+
+def test_four_shards_at_once_lose_no_state_and_give_one_dashboard(hosted, publisher):
+    all_started = threading.Event()
+    publisher.publish("d.csv", lambda _: (all_started.wait(60), Reply(table(2)))[1])
+    names = [f"U{number}" for number in range(8)]
+    for name in names:
+        hosted.snapshot(f"{name}.csv", table(), name=name, url=publisher.url("d.csv"), push=False)
+    hosted.push()
+    runners = [hosted.runner(0) for _ in range(4)]
+    with ThreadPoolExecutor(4) as pool:
+        jobs = [pool.submit(runner.run, "--create-pr", "--shard", f"{n}/4") for n, runner in enumerate(runners, 1)]
+        while len(publisher.requests) < 8 and not any(job.done() for job in jobs):
+            all_started.wait(0.05)
+        all_started.set()
+    runs = [job.result() for job in jobs]
+    assert all(runs) and sorted(name for run in runs for name in run) == names
+    assert all(len(hosted.state(name.lower())["history"]) == 1 for name in names)
+    assert len(hosted.pulls()) == 8 and hosted.dashboard()["body"].count("waiting for review") == 8

@@ -1,0 +1,166 @@
+"""Discovery, and settings as people write them."""
+
+import json
+
+import pytest
+
+from tests.support.repo import md5, table
+
+OUTS = "outs:\n- md5: {md5}\n  size: {size}\n  hash: md5\n  path: {name}.csv\n"
+SPELLINGS = {
+    "bom": "\ufeffmeta:\n  autoupdate:\n    name: bom\n    url: URL\n" + OUTS,
+    "crlf": ("# Comment\nmeta:\n  autoupdate:\n    name: crlf\n    url: URL\n" + OUTS).replace("\n", "\r\n"),
+    "flow": '{{meta: {{autoupdate: {{name: flow, url: "URL"}}}}, outs: [{{md5: {md5}, size: {size}, hash: md5, path: flow.csv}}]}}',
+    "anchors": "meta:\n  common: &common\n    url: URL\n  autoupdate:\n    <<: *common\n    name: anchors\n" + OUTS,
+    "loose": "---\nmeta:\n  autoupdate:\n    name: loose\n    frequency: Weekly\n    timezone: europe/berlin\n    key: id\n"
+    "    labels: data\n    reviewers:\n    automerge: no\n    checks: {{max_row_loss: 25 %, schema: Allow}}\n    url: URL\n"
+    + OUTS,
+    "2024": "meta:\n  autoupdate:\n    name: 2024\n    url: URL\n" + OUTS,
+    "данные 数据": "meta:\n  autoupdate:\n    name: данные 数据\n    url: URL\n" + OUTS,
+}
+
+
+def test_real_world_spellings_give_the_same_edit(repo, publisher):
+    url, old = publisher.publish("d.csv", table(2)), repo.put_object(table(1))
+    for name, text in SPELLINGS.items():
+        repo.write(f"my data/{name}.csv.dvc", text.format(name=name, **old).replace("URL", url))
+    repo.push()
+    run = repo.nightly()
+    assert run.outcomes == dict.fromkeys(SPELLINGS, "proposed")
+    repo.fetch()
+    for name, update in run.items():
+        path = f"my data/{name}.csv.dvc"
+        expected = repo.read(path).replace(md5(table(1)), md5(table(2)))
+        with repo.on_branch(update["branch"]):
+            assert repo.read(path) == expected
+    assert set(repo.nightly().outcomes.values()) == {"pending"}
+
+
+def test_an_md5_that_looks_like_a_number_is_read_as_text_and_written_in_quotes(repo, publisher):
+    assert md5("240610708") == "0e462097431906509019562988736854"
+    repo.write("d.bin.dvc", f"meta:\n  autoupdate: {{name: D, url: '{publisher.publish('d', '240610708')}'}}\n")
+    repo.push()
+    repo.nightly()
+    repo.merge_branch()
+    repo.dvc("pull")
+    assert repo.read("d.bin") == "240610708"
+    repo.replace("d.bin.dvc", f"'{md5('240610708')}'", md5("240610708"))
+    assert repo.run("--dry-run").outcome == "unchanged"
+
+
+BLOCK = "meta:\n  autoupdate:\n    name: {}\n    url: http://127.0.0.1:9/d.csv\n"
+MISTAKES = {
+    "typo": (BLOCK + "    frequncy: daily\n", ":5: unknown key `frequncy`. Did you mean `frequency`?"),
+    "nested": (
+        BLOCK + "    checks:\n      max_rows_loss: 5%\n",
+        ":6: unknown key `checks.max_rows_loss`. Did you mean `max_row_loss`?",
+    ),
+    "share": (BLOCK + "    checks:\n      max_row_loss: 10\n", ":6: `checks.max_row_loss`: 10 is ambiguous"),
+    "cron": (BLOCK + "    cron: 0 0 31 2 *\n", ":5: `cron`"),
+    "zone": (BLOCK + "    timezone: Europe/Berln\n", "such as Europe/Berlin"),
+    "timings": (BLOCK + "    cron: 0 0 * * *\n    frequency: daily\n", "Keep one"),
+    "sources": (BLOCK + "    command: x\n", "Keep one source"),
+    "append": (BLOCK + "    mode: append\n", "needs `key`"),
+    "twice": (BLOCK + "    url: x\n", ":5: `url` appears twice"),
+    "tab": (BLOCK + "\tpaused: true\n", ":5: not valid YAML"),
+    "script": ("meta:\n  autoupdate:\n    name: {}\n    script: gone.py\n", ":4: the script gone.py is missing"),
+    "sourceless": ("meta:\n  autoupdate:\n    name: {}\n", ":2: no source"),
+    "escape": (BLOCK + "outs:\n- path: ../x.csv\n", ":6: '../x.csv' is outside the repository"),
+    "absolute": (BLOCK + "wdir: /etc\n", "outside the repository"),
+    "gitdir": (BLOCK + "outs:\n- path: .git/config\n", "outside the repository"),
+    "md5": (BLOCK + "outs:\n- md5: ../../x\n  path: m.csv\n", ":6: not an MD5"),
+    "unpushed": (BLOCK + "outs:\n- path: u.csv\n  push: false\n", ":7: with `push: false`"),
+    "public": (BLOCK + "  is_public: maybe\n", ":5: `is_public` must be true or false"),
+    "both": (BLOCK + "autoupdate:\n  name: other\n", "two `autoupdate` blocks"),
+    "misplaced": ("meta:\n  origin:\n    autoupdate:\n      name: {}\n", ":3: move the `autoupdate` block"),
+    "latin": (BLOCK + "# caf\udce9\n", ":5: not UTF-8"),
+}
+
+
+def test_each_mistake_fails_its_own_update_with_file_and_line(repo, publisher):
+    for name, (text, _) in MISTAKES.items():
+        repo.write(f"{name}.csv.dvc", text.format(name).encode(errors="surrogateescape"))
+    repo.write("mentions.csv.dvc", "# No autoupdate here.\nouts:\n- path: mentions.csv\n")
+    repo.snapshot(url=publisher.publish("d.csv", table()))
+    run = repo.run(status=1)
+    assert run.pop("D")["outcome"] == "proposed" and set(run) == set(MISTAKES)
+    for name, (_, words) in MISTAKES.items():
+        [reason] = run[name]["reasons"]
+        assert reason.startswith(f"{name}.csv.dvc:") and words in reason, reason
+    assert repo.cli("validate", status=1).stdout.count("error: ") == len(MISTAKES)
+
+
+def test_clashes_name_both_files(repo):
+    settings = [
+        ("a", "Two words", {}),
+        ("b", "two-words", {}),
+        ("c", "C", {"frequency": "daily"}),
+        ("d", "C", {"cron": "0 1 * * *"}),
+    ]
+    for path, name, more in settings:
+        repo.snapshot(f"{path}.csv", name=name, manual=True, **more)
+    run = repo.run(status=1)
+    assert set(run.outcomes.values()) == {"failed"}
+    for name, files in (("Two words", "ab"), ("two-words", "ab"), ("C", "cd")):
+        assert all(f"{file}.csv.dvc" in run[name]["reasons"][0] for file in files)
+
+
+def test_a_block_wins_over_its_update_which_wins_over_the_defaults(repo):
+    toml = '\ufeffexclude = "old/**"\n[defaults]\nfrequency = "yearly"\n[updates.B]\ncron = "0 1 * * *"\n[updates.C]\ncron = "0 1 * * *"\n'
+    repo.write("autoupdate.toml", toml)
+    repo.write(".dvcignore", "ignored/\n")
+    for path, name, more in (
+        ("a", "A", {}),
+        ("b", "B", {}),
+        ("c", "C", {"frequency": "hourly"}),
+        ("old/x", "X", {}),
+        ("ignored/y", "Y", {}),
+    ):
+        repo.snapshot(f"{path}.csv", name=name, command="true", push=False, **more)
+    updates = json.loads(repo.cli("list", "--json").stdout)["updates"]
+    assert {update["name"]: update["schedule"] for update in updates} == {
+        "A": "yearly",
+        "B": "0 1 * * *",
+        "C": "hourly",
+    }
+
+    repo.write("autoupdate.toml", toml + "pased = true\n")
+    assert "autoupdate.toml:8: unknown key `pased`" in repo.cli("list", status=1).stdout
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("[store]\nurl = s3://x\n", "line 2"),
+        ('\n[store]\nuri = "x"\n', "autoupdate.toml:3: unknown key `store.uri`. Did you mean `url`?"),
+        ('[defaults]\ntimeout = "long"\n', "autoupdate.toml:2: `timeout`"),
+    ],
+)
+def test_a_mistake_in_the_project_file_stops_the_call(repo, text, words):
+    repo.write("autoupdate.toml", text)
+    assert words in repo.cli("run", "--dry-run", status=2).stderr
+
+
+def test_yaml_past_a_limit_is_refused_under_a_memory_cap(repo):
+    bomb = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 60))
+    files = {"BYTES": "# " + "x" * (5 << 20), "DEPTH": "deep: " + "[" * 100_000, "NODES": bomb}
+    for name, text in files.items():
+        repo.write(f"{name}.dvc", BLOCK.format(name) + text)
+    repo.write("cycle.dvc", BLOCK.format("cycle") + "a: &a [*a]\n")
+    done = repo.call("bash", "-c", "ulimit -d 300000; exec autoupdate validate", status=1)
+    assert (
+        all(f"AUTOUPDATE_MAX_YAML_{name}" in done.stdout for name in files) and "names no earlier anchor" in done.stdout
+    )
+
+
+def test_a_symlink_in_the_repository_leads_no_write_outside(repo):
+    outside = repo.folder / "outside"
+    outside.mkdir()
+    (outside / "d.csv").write_text("precious")
+    (repo.root / "link").symlink_to(outside)
+    repo.snapshot(data=table(), command="true", push=False)
+    repo.write("d.csv.dvc", repo.read("d.csv.dvc") + "wdir: link\n")
+    repo.push()
+    assert "outside the repository" in repo.run(status=1).reason
+    assert "outside the repository" in repo.cli("pull", "--force", status=1).stderr
+    assert (outside / "d.csv").read_text() == "precious"

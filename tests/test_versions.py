@@ -1,0 +1,185 @@
+"""History, uploads by hand, and dated versions."""
+
+import json
+
+import pytest
+
+from tests.support.repo import md5, table
+
+
+@pytest.fixture
+def history(repo, publisher):
+    """The commits of versions 1, 2 and 3."""
+    commits = []
+    for version in (1, 2, 3):
+        repo.snapshot(data=table(version), url=publisher.publish("d.csv", table(3)))
+        commits.append(repo.git("rev-parse", "HEAD"))
+        repo.write("d.csv.dvc", repo.read("d.csv.dvc") + "# A comment\n")
+        repo.push()
+    return commits
+
+
+def test_log_shows_runs_and_versions(repo, history, publisher):
+    repo.nightly()
+    publisher.publish("d.csv", "")
+    repo.nightly(status=1)
+    log = json.loads(repo.cli("log", "D", "--json").stdout)
+    assert [(run["outcome"], bool(run["error"])) for run in log["runs"]] == [("failed", True), ("unchanged", False)]
+    assert [(version["commit"], version["md5"]) for version in log["versions"]] == [
+        (history[n], md5(table(n + 1))) for n in (2, 1, 0)
+    ]
+    shown = repo.cli("log", "D", "-n", "2").stdout
+    assert history[1][:10] in shown and history[0][:10] not in shown and "empty" in shown
+
+
+def test_pull_gets_any_version_verified_and_spares_local_work(repo, history):
+    repo.cli("pull")
+    assert repo.read("d.csv") == table(3)
+    repo.cli("pull", "d.csv", "--rev", history[0])
+    assert repo.read("d.csv") == table(1)
+    repo.write("d.csv", "my own edits")
+    assert "--force" in repo.cli("pull", status=1).stderr
+    repo.put_object("damaged", md5(table(2)))
+    assert "no intact copy" in repo.cli("pull", "--rev", history[1], "--force", status=1).stderr
+    assert repo.read("d.csv") == "my own edits"
+    repo.cli("pull", "D", "--output", "copy.csv")
+    assert repo.read("copy.csv") == table(3)
+
+
+def test_diff_compares_stored_versions(repo, history):
+    assert "102" in repo.cli("diff", "d.csv.dvc").stdout
+    assert json.loads(repo.cli("diff", "D", "--rev", history[2], "--json").stdout)["same"]
+    assert "no revision" in repo.cli("diff", "D", "--rev", "nowhere", status=2).stderr
+
+
+def test_restore_confirms_the_object_first(repo, history):
+    before = repo.read("d.csv.dvc")
+    repo.put_object("damaged", md5(table(2)))
+    assert "unchanged" in repo.cli("restore", "d.csv.dvc", "--to", history[1], status=1).stderr
+    assert repo.read("d.csv.dvc") == before
+    repo.cli("restore", "d.csv.dvc", "--to", history[0])
+    assert repo.read("d.csv.dvc") == before.replace(md5(table(3)), md5(table(1)))
+
+
+def test_put_names_wrong_columns_and_a_run_leaves_its_proposal_alone(hosted, publisher):
+    hosted.snapshot("e.csv", table(), url=publisher.publish("e.csv", table()))
+    hosted.snapshot(data=table(1), manual=True, key="id")
+    upload = hosted.folder / "upload.csv"
+
+    def put(data, *flags, **options):
+        upload.write_text(data)
+        return hosted.runner().run("d.csv.dvc", upload, "--create-pr", *flags, command="put", **options)
+
+    reason = put(table(2).replace("value", "amount"), status=1).reason
+    assert "value" in reason and "amount" in reason and len(hosted.objects()) == 2
+    assert put(table(2)).outcome == "proposed" and "`102`" not in hosted.pull()["body"]
+    assert upload.stat().st_nlink == 1 and publisher.requests == []
+    assert hosted.nightly().outcome == "pending"
+    assert put("id,name,value\n20,row 20,120\n", "--append").outcome == "proposed"
+    assert hosted.pointer("auto-d") == md5(table(2, rows=21))
+    assert put(table(2).replace("value", "amount"), "--any-columns").held
+
+
+def batch(*rows):
+    return "id,name,value\n" + "".join(f"{row},row {row},{100 + row}\n" for row in rows)
+
+
+def test_appending_builds_on_the_open_proposal_and_holds_when_rows_could_be_lost(hosted, publisher):
+    settings = {"url": publisher.publish("d.csv", batch(2, 3)), "mode": "append", "key": "id"}
+    hosted.snapshot(data=batch(1, 2), **settings)
+    hosted.nightly()
+    publisher.publish("d.csv", batch(4))
+    assert [hosted.nightly("--no-cache").outcome for _ in range(2)] == ["proposed", "pending"]
+    assert hosted.pointer("auto-d") == md5(batch(1, 2, 3, 4))
+
+    hosted.close(hosted.pull()["number"])
+    publisher.publish("d.csv", batch(5))
+    assert "closed proposal" in hosted.nightly().reason
+    hosted.merge(hosted.pull()["number"])
+
+    publisher.publish("d.csv", batch(6))
+    assert not hosted.nightly().held
+    hosted.snapshot(data=batch(1, 2, 5, 6, 7)[:-4] + "999\n", **settings)
+    assert "base got another version" in hosted.nightly().reason
+
+
+def test_appending_fails_if_the_previous_version_is_lost(repo, publisher):
+    repo.snapshot(data=batch(1), url=publisher.publish("d.csv", batch(2)), mode="append", key="id")
+    repo.put_object("damaged", md5(batch(1)))
+    assert "can't be read" in repo.nightly(status=1).reason
+
+
+OLD, NEW = "s/2020-01-01", "s/2030-01-08"
+
+
+@pytest.fixture
+def dated(hosted, publisher):
+    hosted.write(f"{OLD}/.gitignore", "*.csv\n")
+    hosted.write(f"{OLD}/a.py", f"import os\nopen(os.environ['AUTOUPDATE_OUTPUT'], 'w').write({table(5)!r})\n")
+    hosted.snapshot(f"{OLD}/a.csv", table(5), push=False)
+    hosted.snapshot(
+        f"{OLD}/d.csv", table(1), url=publisher.publish("d.csv", table(2)), versioning="dated", meta={"title": "Old"}
+    )
+    hosted.number = hosted.nightly().pull_request
+    return hosted
+
+
+def test_a_dated_version_is_a_sibling_folder_that_follows_the_base(dated, publisher):
+    dated.write(f"{OLD}/a.py", dated.read(f"{OLD}/a.py") + "# Improved\n")
+    dated.push()
+    assert dated.nightly().outcome == "pending" and "Improved" in dated.show("auto-d", f"{NEW}/a.py")
+    with dated.on_branch("auto-d"):
+        dated.replace(f"{NEW}/d.csv.dvc", "title: Old", "title: New")
+        dated.push()
+    publisher.publish("d.csv", table(3))
+    assert [dated.nightly().outcome for _ in range(2)] == ["proposed", "pending"]
+
+    dated.merge(dated.number)
+
+    assert sorted(path.name for path in (dated.root / NEW).iterdir()) == [
+        ".gitignore",
+        "a.csv.dvc",
+        "a.py",
+        "d.csv.dvc",
+    ]
+    assert "title: New" in dated.read(f"{NEW}/d.csv.dvc") and "autoupdate" not in dated.read(f"{OLD}/d.csv.dvc")
+    dated.dvc("pull")
+    assert [dated.read(path) for path in (f"{OLD}/d.csv", f"{NEW}/d.csv", f"{NEW}/a.csv")] == [
+        table(1),
+        table(3),
+        table(5),
+    ]
+    assert dated.nightly().outcome == "unchanged"
+
+
+def test_a_dated_version_waits_a_day_if_the_folder_exists(dated, publisher):
+    dated.merge(dated.number)
+    publisher.publish("d.csv", table(3))
+    assert "waiting a day" in dated.nightly(hours=1).reason
+    assert dated.nightly("--due").outcome == "proposed"
+    assert dated.pointer("auto-d", "s/2030-01-09/d.csv.dvc") == md5(table(3))
+
+
+def test_a_dated_version_is_withdrawn_whole_and_can_be_refused(dated, publisher):
+    publisher.publish("d.csv", table(1))
+    assert dated.nightly().outcome == "withdrawn"
+    dated.fetch()
+    assert dated.git("diff", "main", "origin/auto-d") == ""
+    publisher.publish("d.csv", table(2))
+    dated.close(dated.nightly().pull_request)
+    assert dated.nightly().outcome == "declined"
+
+
+def test_an_overwrite_lists_its_readers_and_a_newer_sibling_holds_it(hosted, publisher):
+    hosted.write(
+        "dvc.yaml",
+        f"stages:\n  clean: {{cmd: x, deps: [{OLD}/d.csv], outs: [clean]}}\n  plot: {{cmd: x, wdir: clean, deps: [t.csv]}}\n"
+        "  unrelated: {cmd: x, deps: [other.csv]}\n",
+    )
+    hosted.write("report.py", f"read('{OLD}/d.csv')")
+    hosted.write("namesake.py", "read('s/2021-01-01/d.csv', 'old.csv')")
+    hosted.write("s/2021-01-01/d.csv.dvc", "outs: []\n")
+    hosted.snapshot(f"{OLD}/d.csv", table(1), url=publisher.publish("d.csv", table(2)))
+    assert "s/2021-01-01/d.csv.dvc" in hosted.nightly().reason
+    assert "input of:** `dvc.yaml:clean`, `dvc.yaml:plot`, `report.py`\n" in hosted.pull()["body"]
+    assert "is newer" in hosted.cli("validate").stdout
