@@ -14,7 +14,7 @@ import duckdb
 import openpyxl
 
 import autoupdate
-from benchmarks.measure import Row, measure
+from benchmarks.measure import Row, Timing, measure
 from tests.tools import tool
 
 ROWS = 3_000_000
@@ -97,16 +97,22 @@ def zipped(stem: Path, members: list[Versions]) -> Versions:
     return Versions(Path(f"{stem}-old.zip"), Path(f"{stem}-new.zip"), changed=sum(m.changed for m in members))
 
 
+def best_of(runs: int, argv: list[str]) -> Timing:
+    """qsv's time on one input varies several times over, and a target must hold against its best."""
+    return min((measure(argv) for _ in range(runs)), key=lambda timing: timing.seconds)
+
+
 def run(work: str, versions: Versions, options: Iterable[str] = ("--key", "id"), target: str = "") -> Row:
     paths = [str(versions.old), str(versions.new)]
-    ours = measure([sys.executable, "-m", "autoupdate", "diff", *paths, "--json", *options])
+    runs = 3 if target else 1
+    ours = best_of(runs, [sys.executable, "-m", "autoupdate", "diff", *paths, "--json", *options])
     tables = json.loads(ours.stdout)["tables"]
     found = [sum(table["rows"][count] for table in tables) for count in ("added", "removed", "changed")]
     assert found == [versions.added, versions.removed, versions.changed], f"{work}: we found {found}"
     if versions.old.suffix != ".csv":
         return Row(work, ours, None, None)
     output = versions.old.with_name("qsv-output.csv")
-    peer = measure([str(tool("qsv")), "diff", *paths, "--output", str(output)])
+    peer = best_of(runs, [str(tool("qsv")), "diff", *paths, "--output", str(output)])
     with output.open("rb") as file:
         assert sum(1 for _ in file) - 1 == versions.added + versions.removed + 2 * versions.changed, work
     return Row(work, ours, "qsv diff", peer, target)
