@@ -40,19 +40,20 @@ def write_parquet(target: Path, name: str, columns: Sequence[str], batches: Iter
                 profile.add(values)
             lines = delimited_lines(batch, ",")
             longest = max(longest, *map(len, lines))
-            yield ",\n".join(lines) + ",\n"  # A spare column, so that a lone null is no blank line.
+            # A spare first column, so that a lone null is no blank line and no cell is taken for a BOM.
+            yield "," + "\n,".join(lines) + "\n"
 
     # The types are known only at the end, so the rows wait on disk as CSV.
     with Scratch() as scratch, Session() as session:
         write_text(spool := scratch.path(), "the result", text())
         cells = ", ".join(
             f"{profile.cast(f'c{index}')} as {identifier(column)}"
-            for index, (column, profile) in enumerate(zip(columns, profiles, strict=True))
+            for index, (column, profile) in enumerate(zip(columns, profiles, strict=True), start=1)
         )
         texts = ", ".join(f"c{index}: varchar" for index in range(len(columns) + 1))
         scan = f"""read_csv({file_literal(spool)}, columns = {{{texts}}}, auto_detect = false, header = false,
             new_line = '\\n', quote = '"', escape = '"', allow_quoted_nulls = false, max_line_size = {4 * longest},
-            parallel = false, hive_partitioning = false)"""
+            buffer_size = {8 * longest}, parallel = false, hive_partitioning = false)"""
         try:
             copy_to_parquet(session, f"select {cells} from {scan}", target)
         except EngineError as error:

@@ -198,6 +198,14 @@ def test_the_manual_builds_on_the_open_proposal(repo, publisher):
     assert stored(repo, update) == b"station,day,level\nA,2024-01-01,1\nA,2024-01-02,5\nB,2024-01-02,3\n"
 
 
+def test_parquet_keeps_text_that_a_csv_reader_would_change(tmp_path):
+    cells = ["\ufeffa", None, "", " b ", "\\N", "c\0d", "e\r\nf", "x" * 3_000_000]
+
+    write_rows(tmp_path / "d", "d.parquet", ["text"], [[(cell,) for cell in cells]])
+
+    assert parquet_table((tmp_path / "d").read_bytes())["text"].to_pylist() == cells
+
+
 TABLES = st.dictionaries(st.integers(0, 9), st.text('ab,;"\r\n é', max_size=4), min_size=1)
 
 
