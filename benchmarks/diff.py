@@ -98,7 +98,6 @@ def zipped(stem: Path, members: list[Versions]) -> Versions:
 
 
 def best_of(runs: int, argv: list[str]) -> Timing:
-    """qsv's time on one input varies several times over, and a target must hold against its best."""
     return min((measure(argv) for _ in range(runs)), key=lambda timing: timing.seconds)
 
 
@@ -112,7 +111,8 @@ def run(work: str, versions: Versions, options: Iterable[str] = ("--key", "id"),
     if versions.old.suffix != ".csv":
         return Row(work, ours, None, None)
     output = versions.old.with_name("qsv-output.csv")
-    peer = best_of(runs, [str(tool("qsv")), "diff", *paths, "--output", str(output)])
+    # qsv spends its first run on a file building a cache of statistics, so that run is not held against it.
+    peer = best_of(runs + 1, [str(tool("qsv")), "diff", *paths, "--output", str(output)])
     with output.open("rb") as file:
         assert sum(1 for _ in file) - 1 == versions.added + versions.removed + 2 * versions.changed, work
     return Row(work, ours, "qsv diff", peer, target)
