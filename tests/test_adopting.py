@@ -3,9 +3,9 @@
 import io
 import json
 import tarfile
-import zipfile
 
 import jsonschema
+import openpyxl
 import pytest
 import yaml
 
@@ -198,8 +198,10 @@ def test_our_world_in_datas_real_files_need_no_edit(owid, minio, outside_data):
     with tarfile.open(outside_data / "real-dvc-files.tar.gz") as archive:
         archive.extractall(owid.root, filter="data")
     files = [path for path in owid.root.rglob("*.dvc") if "autoupdate" in yaml.safe_load(path.read_text())]
-    with zipfile.ZipFile(archived := io.BytesIO(), "w") as archive:
-        archive.writestr("d.csv", table())
+    workbook = openpyxl.Workbook()
+    for line in table().splitlines():
+        workbook.active.append(line.split(","))
+    workbook.save(archived := io.BytesIO())  # A workbook is a zip too.
     for file in files:  # Their scripts are not in the sample, so these stand in, and keep the test off the network.
         data = table() if file.name.endswith(".csv.dvc") else archived.getvalue()
         script = f"save({str(file.relative_to(owid.root))!r}, {data!r})"

@@ -143,7 +143,7 @@ def test_a_mistake_in_the_project_file_stops_the_call(repo, text, words):
 
 def test_yaml_past_a_limit_is_refused_under_a_memory_cap(repo):
     bomb = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 60))
-    files = {"BYTES": "# " + "x" * (5 << 20), "DEPTH": "deep: " + "[" * 100_000, "NODES": bomb}
+    files = {"BYTES": "# " + "x" * (5 << 20), "DEPTH": "deep: " + "[" * 500 + "]" * 500, "NODES": bomb}
     for name, text in files.items():
         repo.write(f"{name}.dvc", BLOCK.format(name) + text)
     repo.write("cycle.dvc", BLOCK.format("cycle") + "a: &a [*a]\n")

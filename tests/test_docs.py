@@ -1,0 +1,64 @@
+"""The manual keeps up with the product."""
+
+import re
+from pathlib import Path
+
+import pytest
+import yaml
+
+from autoupdate.cli import main
+from autoupdate.limits import Limit
+from autoupdate.proposal.record import parse
+from autoupdate.snapshot.json_schema import dvc_file_schema, toml_schema
+from tests.support.repo import table
+
+ROOT = Path(__file__).parent.parent
+PAGES = {page: page.read_text() for page in [*ROOT.glob("*.md"), *(ROOT / "docs").glob("*.md")]}
+MANUAL = "\n".join(PAGES.values())
+
+
+def examples(page, language):
+    return re.findall(rf"(?s)```{language}\n(.*?)```", PAGES[ROOT / page])
+
+
+@pytest.mark.parametrize("name", main.commands)
+def test_every_command_is_documented_and_has_an_example(name):
+    assert f"`{name}`" in PAGES[ROOT / "docs/commands.md"]
+    assert f"autoupdate {name}" in main.commands[name].help.partition("Example:")[2]
+
+
+def test_every_setting_limit_and_input_is_documented():
+    sections = [toml_schema(), *toml_schema()["$defs"].values(), *dvc_file_schema()["$defs"].values()]
+    names = {name for section in sections for name in section.get("properties", ())}
+    names |= {f"AUTOUPDATE_{limit.name}" for limit in Limit} | set(yaml.safe_load((ROOT / "action.yml").read_text())["inputs"])
+    assert len(names) > 80 and not {name for name in names if f"`{name}`" not in MANUAL}
+
+
+def test_links_lead_somewhere():
+    for page, text in PAGES.items():
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+            target = (page.parent / path).resolve() if path else page
+            assert target.exists(), (page.name, path)
+            headings = re.findall(r"(?m)^#+ (.*)", PAGES.get(target, ""))
+            assert not anchor or anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings], anchor
+
+
+def test_the_source_examples_run(repo, publisher):
+    publisher.publish("fires.csv", table())
+    for number, example in enumerate(examples("docs/sources.md", "yaml")):
+        repo.write(f"{number}.csv.dvc", example.replace("https://example.org", publisher.address))
+    run = repo.run("--dry-run", env={"FIRES_KEY": "a-long-key"})
+    assert run.outcomes == {"Wildfires": "proposed", "Codes": "proposed", "Survey": "skipped"}
+    assert repo.run("Survey", repo.write("new.csv", table()), "--dry-run", command="put").outcome == "proposed"
+
+
+def test_the_settings_examples_are_valid(repo):
+    repo.write("fires.csv.dvc", *examples("docs/settings.md", "yaml"))
+    for page in ("settings", "schedules", "owid"):
+        repo.write("autoupdate.toml", *examples(f"docs/{page}.md", "toml"))
+        assert repo.cli("validate").stdout == "1 update, no errors.\n"
+
+
+def test_the_documented_record_is_read_and_written_alike():
+    [trailers] = examples("docs/architecture.md", "text")
+    assert parse(f"Subject\n\n{trailers}").trailers() == trailers
