@@ -1,28 +1,32 @@
-"""Logs on stderr: one redacted line an event."""
+"""Logs on stderr: one redacted line an event. structlog is slow to import, so it loads with the first one."""
 
 import sys
 from typing import Any
 
-import structlog
-from structlog.typing import EventDict
-
+from autoupdate.escape import one_line
 from autoupdate.redact import redact
-from autoupdate.report.escape import plain
 
 
-def _inert(_logger: Any, _level: str, event: EventDict) -> EventDict:
-    return {key: plain(redact(value)) if isinstance(value, str) else value for key, value in event.items()}
+def info(event: str, **fields: object) -> None:
+    # In a terminal the progress bars and the closing table tell the story.
+    if not sys.stderr.isatty():
+        _logger().info(event, **fields)
 
 
-# In a terminal the progress bars and the closing table tell the story, so only trouble is logged.
-_terminal = sys.stderr.isatty()
-structlog.configure(
-    processors=[
-        _inert,
-        structlog.processors.add_log_level,
-        structlog.dev.ConsoleRenderer(colors=_terminal, sort_keys=False, pad_event_to=0, pad_level=False),
-    ],
-    wrapper_class=structlog.make_filtering_bound_logger("warning" if _terminal else "info"),
-    logger_factory=lambda *_: structlog.WriteLogger(sys.stderr),
-)
-log: structlog.typing.FilteringBoundLogger = structlog.get_logger()
+def warning(event: str, **fields: object) -> None:
+    _logger().warning(event, **fields)
+
+
+def _inert(_logger: Any, _level: str, event: Any) -> dict[str, Any]:
+    return {key: one_line(redact(value)) if isinstance(value, str) else value for key, value in event.items()}
+
+
+def _logger() -> Any:
+    """Made afresh, since progress bars replace stderr while they show."""
+    import structlog
+
+    renderer = structlog.dev.ConsoleRenderer(
+        colors=sys.stderr.isatty(), sort_keys=False, pad_event_to=0, pad_level=False
+    )
+    processors: list[Any] = [_inert, structlog.processors.add_log_level, renderer]
+    return structlog.wrap_logger(structlog.WriteLogger(sys.stderr), processors)

@@ -5,10 +5,9 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
-from autoupdate import health
+from autoupdate import health, log
 from autoupdate.errors import Error, SetupError
 from autoupdate.forge import token_from_environment
-from autoupdate.log import log
 from autoupdate.remote import Remote
 from autoupdate.snapshot.model import Update
 from autoupdate.state import Ledger, State

@@ -96,8 +96,9 @@ class Remote:
     def deepen(self) -> bool:
         """Whether there was more history to get."""
         before = self.git.shallow_commits
-        self._depth *= 8
-        self._download()
+        if before:
+            self._depth *= 8
+            self._download()
         return self.git.shallow_commits != before
 
     def _download(self) -> None:

@@ -2,17 +2,30 @@
 
 import traceback
 from dataclasses import dataclass, field, replace
+from enum import StrEnum
 from typing import Literal
 
 from autoupdate.compare import Comparison, Finding
 from autoupdate.content import Content, Pointer
 from autoupdate.errors import Error
-from autoupdate.proposal.plan import Outcome
-from autoupdate.proposal.record import Record
+from autoupdate.record import Record
 from autoupdate.redact import redact
 from autoupdate.snapshot.model import Snapshot, Update
 from autoupdate.sources.job import Fetched
 from autoupdate.state import Seen
+
+HELD = "autoupdate:held"
+ACCEPT = "autoupdate:accept"
+
+
+class Outcome(StrEnum):
+    UNCHANGED = "unchanged"
+    PROPOSED = "proposed"
+    PENDING = "pending"
+    DECLINED = "declined"
+    WITHDRAWN = "withdrawn"
+    SKIPPED = "skipped"
+    FAILED = "failed"
 
 
 @dataclass(frozen=True)

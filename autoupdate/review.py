@@ -10,10 +10,9 @@ from autoupdate.against_stored import compare_with
 from autoupdate.compare import Finding
 from autoupdate.errors import Error, SetupError, UpdateError
 from autoupdate.lookup import snapshots_in
-from autoupdate.proposal.body import ACCEPT
 from autoupdate.proposal.history import History, newest_record
 from autoupdate.remote import Remote
-from autoupdate.results import Member
+from autoupdate.results import ACCEPT, Member
 from autoupdate.rules import HOLDS
 from autoupdate.snapshot.dependents import dependents
 from autoupdate.snapshot.document import Document

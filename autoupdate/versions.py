@@ -8,6 +8,7 @@ from datetime import datetime
 from pathlib import Path
 
 from autoupdate.content import Content, Pointer, hash_path, matches
+from autoupdate.disk import copy
 from autoupdate.errors import SetupError, UpdateError
 from autoupdate.lookup import find_snapshot
 from autoupdate.rules import Rules
@@ -16,7 +17,6 @@ from autoupdate.snapshot import fields
 from autoupdate.snapshot.document import Document
 from autoupdate.snapshot.model import Output, Snapshot
 from autoupdate.snapshot.outputs import pointer_in
-from autoupdate.sources.scratch import copy
 from autoupdate.tree import Tree
 from autoupdate.workspace import Checkout, open_checkout
 

@@ -9,13 +9,12 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
-from autoupdate import clock, redact
+from autoupdate import clock, log, redact
 from autoupdate.content import digest
 from autoupdate.errors import Error, SetupError
 from autoupdate.forge import Address, Forge, token_from_environment
 from autoupdate.forge.address import token_hosts
 from autoupdate.git import Git
-from autoupdate.log import log
 from autoupdate.options import Options
 from autoupdate.remote import Remote
 from autoupdate.snapshot.discover import discover
@@ -160,7 +159,12 @@ def actions_event() -> dict[str, dict[str, object]]:
 @contextmanager
 def _scratch(prefix: str) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix=prefix, ignore_cleanup_errors=True) as folder:
-        yield Path(folder).resolve()
+        # Every other temporary file goes inside it too, so that one sweep cleans up after a kill.
+        usual, tempfile.tempdir = tempfile.tempdir, folder
+        try:
+            yield Path(folder).resolve()
+        finally:
+            tempfile.tempdir = usual
 
 
 @contextmanager

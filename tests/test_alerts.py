@@ -80,7 +80,7 @@ def test_notifications_reach_the_right_recipients_once(hosted, publisher):
 
 def test_the_heartbeat_is_silent_when_every_fetch_fails(repo, publisher):
     repo.write("autoupdate.toml", f'heartbeat = "{publisher.publish("beat", "ok")}"\n')
-    repo.snapshot(data=table(), url=publisher.publish("d.csv", table()))
+    repo.snapshot(data=table(), url=publisher.publish("d.csv", table()), max_failures=1)
 
     def beats(*arguments, **options):
         publisher.requests.clear()
@@ -89,7 +89,7 @@ def test_the_heartbeat_is_silent_when_every_fetch_fails(repo, publisher):
 
     assert [beats("--due"), beats("--due", hours=1), beats("--dry-run"), beats("D")] == [1, 1, 0, 0]
     publisher.publish("d.csv", Reply("", 404))
-    assert beats("--due", status=1) == 0
+    assert [beats("--due", status=1), beats("--due", hours=1, status=1)] == [0, 0]  # Failing, and then disabled.
 
 
 def test_four_shards_at_once_lose_no_state_and_give_one_dashboard(hosted, publisher):

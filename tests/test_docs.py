@@ -8,7 +8,7 @@ import yaml
 
 from autoupdate.cli import main
 from autoupdate.limits import Limit
-from autoupdate.proposal.record import parse
+from autoupdate.record import parse
 from autoupdate.snapshot.json_schema import dvc_file_schema, toml_schema
 from tests.support.repo import table
 
@@ -30,7 +30,9 @@ def test_every_command_is_documented_and_has_an_example(name):
 def test_every_setting_limit_and_input_is_documented():
     sections = [toml_schema(), *toml_schema()["$defs"].values(), *dvc_file_schema()["$defs"].values()]
     names = {name for section in sections for name in section.get("properties", ())}
-    names |= {f"AUTOUPDATE_{limit.name}" for limit in Limit} | set(yaml.safe_load((ROOT / "action.yml").read_text())["inputs"])
+    names |= {f"AUTOUPDATE_{limit.name}" for limit in Limit} | set(
+        yaml.safe_load((ROOT / "action.yml").read_text())["inputs"]
+    )
     assert len(names) > 80 and not {name for name in names if f"`{name}`" not in MANUAL}
 
 
@@ -40,7 +42,9 @@ def test_links_lead_somewhere():
             target = (page.parent / path).resolve() if path else page
             assert target.exists(), (page.name, path)
             headings = re.findall(r"(?m)^#+ (.*)", PAGES.get(target, ""))
-            assert not anchor or anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings], anchor
+            assert not anchor or anchor in [
+                re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings
+            ], anchor
 
 
 def test_the_source_examples_run(repo, publisher):

@@ -40,7 +40,7 @@ def test_every_real_file_changes_only_in_our_values(repo, outside_data, monkeypa
         out |= {"md5": new.md5, "size": 7, "hash": "md5"}
         for part in (expected["meta"].get("origin"), expected["meta"].get("source")):
             if part and "date_accessed" in part:
-                part["date_accessed"] = "2030-01-08" if isinstance(part["date_accessed"], str) else date(2030, 1, 8)
+                part["date_accessed"] = date(2030, 1, 8) if type(part["date_accessed"]) is date else "2030-01-08"
         assert yaml.safe_load(after.text) == expected, snapshot.file
         ours = ("md5:", "size:", "hash:", "date_accessed:", *(() if before.has("outs") else ("outs:", "path:")))
         for line in difflib.unified_diff(before.text.splitlines(), after.text.splitlines(), n=0):

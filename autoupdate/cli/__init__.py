@@ -1,5 +1,6 @@
 """The `autoupdate` command. Each module here parses, calls and prints; heavy imports wait until a command runs."""
 
+import gc
 import os
 import signal
 import sys
@@ -15,6 +16,7 @@ _INTERRUPTED = 130
 
 class _Group(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
+        gc.set_threshold(100_000)  # Imports make many objects and no garbage.
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # A cancelled job cleans up as after Ctrl-C.
         try:
             return super().invoke(ctx)
@@ -25,8 +27,8 @@ class _Group(click.Group):
         except BrokenPipeError:
             raise
         except (Error, OSError) as error:
+            from autoupdate.escape import plain
             from autoupdate.redact import redact
-            from autoupdate.report.escape import plain
 
             click.echo(plain(redact(f"error: {error}")), err=True)
             ctx.exit(2 if isinstance(error, SetupError) else 1)

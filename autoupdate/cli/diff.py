@@ -1,6 +1,5 @@
 """`autoupdate diff`: the comparison that a run makes, on two files or on two stored versions."""
 
-import json
 import re
 import sys
 from dataclasses import replace
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from autoupdate.errors import SetupError
+from autoupdate.redact import redact, redact_values
 from autoupdate.rules import HOLDS, Hold, Rules
 
 if TYPE_CHECKING:
@@ -39,6 +39,7 @@ def diff(old: str, new: Path | None, rev: str | None, as_json: bool, html: Path 
       autoupdate diff snapshots/fires.csv.dvc --rev HEAD~3
     """
     from autoupdate.compare import compare
+    from autoupdate.report.console import shows_all_values
 
     if new is None:
         from autoupdate.versions import stored_pair
@@ -60,7 +61,7 @@ def diff(old: str, new: Path | None, rev: str | None, as_json: bool, html: Path 
         _refuse_key(comparison, options["key"])
     if html:
         _write_html(html, name, comparison, show_values)
-    _print(comparison, name, show_values or sys.stdout.isatty(), as_json)
+    _print(comparison, name, show_values or shows_all_values(), as_json)
     sys.exit(comparison.verdict == "fail")
 
 
@@ -105,7 +106,7 @@ def _with_options(
 
 def _refuse_key(comparison: "Comparison", key: str) -> None:
     from autoupdate.compare.results import quoted
-    from autoupdate.report.escape import one_line
+    from autoupdate.escape import one_line
 
     columns = list(dict.fromkeys(column for table in comparison.tables for column in table.columns))
     raise SetupError(one_line(f"--key {key} names a column that is not there. The columns are {quoted(columns, 30)}."))
@@ -115,18 +116,18 @@ def _write_html(path: Path, name: str, comparison: "Comparison", show_values: bo
     from autoupdate.report import html
 
     try:
-        path.write_text(html.render(f"Changes in {name}", [(name, comparison, show_values)]), "utf-8")
+        path.write_text(redact(html.render(f"Changes in {name}", [(name, comparison, show_values)])), "utf-8")
     except OSError as error:
         raise SetupError(f"Can't write {path}: {error.strerror}. Choose another place for --html.") from None
 
 
 def _print(comparison: "Comparison", name: str, show_values: bool, as_json: bool) -> None:
     if as_json:
-        # A CI runner takes "##[" for a command anywhere in a line.
-        click.echo(json.dumps(comparison.to_json(show_values), indent=2).replace("##[", "##\\u005b"))
-        return
-    from rich.console import Console
+        from autoupdate.escape import inert_json
 
+        click.echo(inert_json(redact_values(comparison.to_json(show_values))))
+        return
+    from autoupdate.report.console import show
     from autoupdate.report.diff_terminal import render
 
-    Console(width=None if sys.stdout.isatty() else 160).print(render(comparison, name, show_values))
+    show(render(comparison, name, show_values))

@@ -8,6 +8,7 @@ import click
 
 from autoupdate.cli.shared import complete_name, json_option, name_argument, say_edited
 from autoupdate.errors import Error, SetupError
+from autoupdate.escape import inert_json
 
 
 def _time(_context: click.Context, _parameter: click.Parameter, text: str | None) -> datetime | None:
@@ -35,7 +36,7 @@ def list_updates(at: datetime | None, as_json: bool) -> None:
       autoupdate list
     """
     from autoupdate import clock, overview
-    from autoupdate.report import json, terminal
+    from autoupdate.report import console
     from autoupdate.workspace import open_checkout
 
     with open_checkout() as checkout:
@@ -43,7 +44,7 @@ def list_updates(at: datetime | None, as_json: bool) -> None:
         entries = [overview.entry(update, states[update.name], at or clock.now()) for update in checkout.updates]
     errors = [error for entry in entries for error in entry["errors"]]
     if as_json:
-        click.echo(json.dumps({"updates": entries}))
+        click.echo(inert_json({"updates": entries}))
     elif entries:
         rows = [
             [
@@ -67,7 +68,7 @@ def list_updates(at: datetime | None, as_json: bool) -> None:
             "Next run (UTC)",
             "Pull request",
         )
-        terminal.show(terminal.table(headings, rows), *(terminal.line(error, "red") for error in errors))
+        console.show(console.table(headings, rows), *(console.line(error, "red") for error in errors))
     else:
         click.echo("No updates. Opt a snapshot in with `autoupdate add`.")
     sys.exit(bool(errors))
@@ -88,7 +89,7 @@ def log(name: str, limit: int, as_json: bool) -> None:
     """
     from autoupdate import overview
     from autoupdate.lookup import find_update
-    from autoupdate.report import json, terminal, words
+    from autoupdate.report import console, json, words
     from autoupdate.versions import past_versions
     from autoupdate.workspace import open_checkout
 
@@ -101,20 +102,20 @@ def log(name: str, limit: int, as_json: bool) -> None:
         past = [
             {"path": key, "commit": v.commit, "time": v.time, **(json.pointer(v.pointer) or {})} for key, v in versions
         ]
-        click.echo(json.dumps({"name": update.name, "runs": [run.model_dump() for run in runs], "versions": past}))
+        click.echo(inert_json({"name": update.name, "runs": [run.model_dump() for run in runs], "versions": past}))
         return
     run_rows = [[_short(run.time), run.outcome, f"{run.seconds:.1f} s", run.error or ""] for run in runs]
     rows = [
         [_short(v.time), v.commit[:10], key, v.pointer.md5[:8], words.size(v.pointer), v.subject] for key, v in versions
     ]
-    terminal.show(
-        terminal.table(("Run (UTC)", "Outcome", "Took", "Error"), run_rows) if runs else terminal.line("No runs yet."),
-        terminal.line(""),
-        terminal.table(("Version", "Commit", "Snapshot", "MD5", "Size", "Subject"), rows)
+    console.show(
+        console.table(("Run (UTC)", "Outcome", "Took", "Error"), run_rows) if runs else console.line("No runs yet."),
+        console.line(""),
+        console.table(("Version", "Commit", "Snapshot", "MD5", "Size", "Subject"), rows)
         if rows
-        else terminal.line("No versions yet."),
+        else console.line("No versions yet."),
         *(
-            [terminal.line("This clone is shallow; `git fetch --unshallow` gets older versions.", "dim")]
+            [console.line("This clone is shallow; `git fetch --unshallow` gets older versions.", "dim")]
             if shallow
             else []
         ),
@@ -137,7 +138,7 @@ def pull(names: tuple[str, ...], rev: str | None, output: Path | None, force: bo
     """
     from autoupdate import versions
     from autoupdate.lookup import find_snapshots
-    from autoupdate.report import terminal
+    from autoupdate.report import console
     from autoupdate.workspace import open_checkout
 
     failed = False
@@ -151,10 +152,10 @@ def pull(names: tuple[str, ...], rev: str | None, output: Path | None, force: bo
         for snapshot in snapshots:
             target = output / snapshot.name if output and output.is_dir() else output
             try:
-                terminal.show(terminal.line(f"Got {versions.pull(checkout, snapshot, rev, target, force)}"))
+                console.show(console.line(f"Got {versions.pull(checkout, snapshot, rev, target, force)}"))
             except Error as error:
                 failed = True
-                click.echo(terminal.line(f"error: {error}").plain, err=True)
+                click.echo(console.line(f"error: {error}").plain, err=True)
     if not snapshots:
         click.echo("No opted-in snapshot has a version yet.")
     sys.exit(failed)

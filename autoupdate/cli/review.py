@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from autoupdate.cli.shared import json_option, write_job_summary
+from autoupdate.escape import inert_json
 
 
 @click.command()
@@ -24,8 +25,8 @@ def review(base: str, accept: bool, html: Path | None, as_json: bool) -> None:
       autoupdate review --base origin/main --html report.html
     """
     from autoupdate.redact import redact, redact_values
+    from autoupdate.report import console, json, markdown, terminal
     from autoupdate.report import html as page
-    from autoupdate.report import json, markdown, terminal
     from autoupdate.review import Review, is_accepted
     from autoupdate.workspace import open_checkout
 
@@ -40,12 +41,10 @@ def review(base: str, accept: bool, html: Path | None, as_json: bool) -> None:
         html.write_text(redact(page.render("Changes in the data", files)), "utf-8")
     if as_json:
         findings = [f"{m.snapshot.file}: {f.text(False)}" for m in members for f in m.findings if f.verdict != "note"]
-        snapshots = [json.of_member(member, terminal.shows_all_values()) for member in members]
+        snapshots = [json.of_member(member, console.shows_all_values()) for member in members]
         reasons = redact_values([*errors, *findings])
-        click.echo(json.dumps({"verdict": verdict, "accepted": accepted, "reasons": reasons, "snapshots": snapshots}))
+        click.echo(inert_json({"verdict": verdict, "accepted": accepted, "reasons": reasons, "snapshots": snapshots}))
     else:
         closing = f"Verdict: {verdict}{', accepted' * accepted}." if members or errors else "No pointer changed."
-        terminal.show(
-            *terminal.diffs(members), *(terminal.line(error, "red") for error in errors), terminal.line(closing)
-        )
+        console.show(*terminal.diffs(members), *(console.line(error, "red") for error in errors), console.line(closing))
     sys.exit(verdict != "pass" and not accepted)

@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from autoupdate.cli.shared import complete_name, json_option, write_job_summary
+from autoupdate.escape import inert_json
 from autoupdate.options import Options, Upload
 
 
@@ -74,14 +75,14 @@ def put(snapshot: str, file: Path, append: bool, any_columns: bool, **options: A
 
 def _execute(as_json: bool, push: bool, **flags: Any) -> None:
     from autoupdate import pipeline
-    from autoupdate.proposal.plan import Outcome
-    from autoupdate.report import json, markdown, terminal
+    from autoupdate.report import console, json, markdown, terminal
+    from autoupdate.results import Outcome
 
     options = Options(push=push or flags["create_pr"], **flags)
     results = pipeline.run(options)
     write_job_summary(lambda: markdown.job_summary(results, options.dry_run))
     if as_json:
-        click.echo(json.dumps(json.of_run(results, terminal.shows_all_values())))
+        click.echo(inert_json(json.of_run(results, console.shows_all_values())))
     else:
         terminal.run(results, options)
     sys.exit(any(result.outcome is Outcome.FAILED for result in results))

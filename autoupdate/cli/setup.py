@@ -93,7 +93,7 @@ def validate(fix: bool, online: bool) -> None:
     Example:
       autoupdate validate --online
     """
-    from autoupdate.report import terminal
+    from autoupdate.report import console
     from autoupdate.setup import validate as checks
     from autoupdate.workspace import open_checkout
 
@@ -101,11 +101,9 @@ def validate(fix: bool, online: bool) -> None:
         problems = dict.fromkeys([*checks.offline(checkout, fix), *(checks.online(checkout) if online else ())])
         count = len(checkout.updates)
     errors, styles = sum(problem.level == "error" for problem in problems), {"error": "red", "warning": "yellow"}
-    lines = [
-        terminal.line(f"{problem.level}: {problem.message}", styles.get(problem.level, "")) for problem in problems
-    ]
-    terminal.show(
-        *lines, terminal.line(f"{count} update{'s' * (count != 1)}, {errors or 'no'} error{'s' * (errors != 1)}.")
+    lines = [console.line(f"{problem.level}: {problem.message}", styles.get(problem.level, "")) for problem in problems]
+    console.show(
+        *lines, console.line(f"{count} update{'s' * (count != 1)}, {errors or 'no'} error{'s' * (errors != 1)}.")
     )
     sys.exit(bool(errors))
 

@@ -5,11 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from autoupdate.compare.member import Member, Tally, unchanged
-from autoupdate.compare.results import Comparison, FileDiff, Finding, quoted
+from autoupdate.compare.results import Comparison, FileDiff, Finding, quoted, web_page_finding
 from autoupdate.compare.sameness import same_file, same_files
 from autoupdate.compare.stamps import ignore_line
 from autoupdate.compare.table import Request
-from autoupdate.compare.web_page import is_web_page, web_page_finding
 from autoupdate.errors import UpdateError
 from autoupdate.rules import HOLDS, Rules
 from autoupdate.tables.geo import can_read_geo, sidecars
@@ -17,6 +16,7 @@ from autoupdate.tables.kinds import suffix
 from autoupdate.tables.model import Unreadable
 from autoupdate.tables.scratch import Scratch
 from autoupdate.tables.unpack import inner_name, is_container, unpack
+from autoupdate.tables.web_page import is_web_page
 
 Files = Mapping[str, Path]
 

@@ -5,15 +5,15 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from autoupdate.compare.lines import line_diff
-from autoupdate.compare.results import FileDiff, Finding, RowCounts, TableDiff, quoted
+from autoupdate.compare.results import FileDiff, Finding, RowCounts, TableDiff, quoted, web_page_finding
 from autoupdate.compare.stamps import Noise, find_noise
 from autoupdate.compare.table import Request, TooLarge, declared_key, describe, diff_table
-from autoupdate.compare.web_page import is_web_page, web_page_finding
 from autoupdate.tables.geo import can_read_geo
 from autoupdate.tables.kinds import Kind, kind_of
 from autoupdate.tables.model import Table, Unreadable
 from autoupdate.tables.read import tables_in
 from autoupdate.tables.text import blocks
+from autoupdate.tables.web_page import is_web_page
 
 
 @dataclass(frozen=True)

@@ -185,3 +185,7 @@ class Comparison:
             "files": [file.to_json() for file in self.files],
             "ignore": self.ignore or None,
         }
+
+
+def web_page_finding(name: str) -> Finding:
+    return Finding("fail", "html", f"{quoted([name])} is an HTML page, such as a login form or an error page.")

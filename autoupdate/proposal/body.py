@@ -3,10 +3,9 @@
 import re
 
 from autoupdate.forge import Pull
-from autoupdate.proposal.record import Record
+from autoupdate.record import Record
+from autoupdate.results import ACCEPT
 
-HELD = "autoupdate:held"
-ACCEPT = "autoupdate:accept"
 REPORT = "report"
 CONFLICTS = "conflicts"
 

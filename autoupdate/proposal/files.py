@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from autoupdate.git import File
-from autoupdate.proposal.record import Record
+from autoupdate.record import Record
 from autoupdate.results import Member, Result
 from autoupdate.snapshot import fields
 from autoupdate.snapshot.document import Document

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from autoupdate.git import IDENTITY
-from autoupdate.proposal.record import FIRST_TRAILER, Record, parse
+from autoupdate.record import FIRST_TRAILER, Record, parse
 from autoupdate.remote import Remote
 from autoupdate.snapshot.model import file_of
 
@@ -14,6 +14,7 @@ from autoupdate.snapshot.model import file_of
 @dataclass(frozen=True)
 class Commit:
     sha: str
+    parents: str  # Empty where history begins, or where a shallow clone cuts it.
     committer: str
     message: str
 
@@ -30,9 +31,9 @@ class History:
         self._base = base
 
     def _log(self, *arguments: str, paths: Sequence[str] = ()) -> list[Commit]:
-        options = ("-z", "--no-show-signature", "--no-follow", "--format=%H%n%cn <%ce>%n%B")
+        options = ("-z", "--no-show-signature", "--no-follow", "--format=%H%n%P%n%cn <%ce>%n%B")
         entries = self._git.fields("log", *options, *arguments, "--", *paths)
-        return [Commit(*entry.split("\n", 2)) for entry in entries]
+        return [Commit(*entry.split("\n", 3)) for entry in entries]
 
     def commits(self, shas: Iterable[str]) -> dict[str, Commit]:
         shas = sorted(set(shas))
@@ -43,7 +44,7 @@ class History:
         self._remote.fetch([tip], history=True)
         while True:
             commits = self._log("--topo-order", tip, f"^{self._base}")
-            if not self._git.shallow_commits & {commit.sha for commit in commits} or not self._remote.deepen():
+            if all(commit.parents for commit in commits) or not self._remote.deepen():
                 return commits
 
     def last_record(self, tip: str, *, merged: bool) -> Record | None:

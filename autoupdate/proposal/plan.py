@@ -1,18 +1,9 @@
 """The decision. It reads nothing and writes nothing."""
 
 from collections.abc import Sequence
-from enum import StrEnum
 from typing import Protocol
 
-
-class Outcome(StrEnum):
-    UNCHANGED = "unchanged"
-    PROPOSED = "proposed"
-    PENDING = "pending"
-    DECLINED = "declined"
-    WITHDRAWN = "withdrawn"
-    SKIPPED = "skipped"
-    FAILED = "failed"
+from autoupdate.results import Outcome
 
 
 class Resolved(Protocol):

@@ -5,18 +5,18 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
+from autoupdate import log
 from autoupdate.content import digest
 from autoupdate.errors import UpdateError
 from autoupdate.forge import Forge, Pull
 from autoupdate.forge.client import BODY_LIMIT
-from autoupdate.log import log
 from autoupdate.proposal import body
 from autoupdate.proposal.branch import Draft
-from autoupdate.proposal.record import Record
 from autoupdate.proposal.survey import Standing
+from autoupdate.record import Record
 from autoupdate.remote import Remote
 from autoupdate.report import markdown
-from autoupdate.results import Result
+from autoupdate.results import ACCEPT, HELD, Result
 
 STATUS = "autoupdate/checks"
 _MARKER_ROOM = 500
@@ -40,8 +40,8 @@ class PullRequest:
     def revoke_acceptance(self) -> None:
         """Comes before the push, so that an acceptance never covers data that nobody has seen."""
         pull = self._standing.pull
-        if pull and body.ACCEPT in pull.labels and not body.is_accepted(pull, self._record):
-            self._forge.remove_label(pull.number, body.ACCEPT)
+        if pull and ACCEPT in pull.labels and not body.is_accepted(pull, self._record):
+            self._forge.remove_label(pull.number, ACCEPT)
 
     def publish(self, base: str, draft: Draft) -> Result:
         update = self._result.update
@@ -69,7 +69,7 @@ class PullRequest:
             raise UpdateError(f"pull request {pull.number} ended while this ran. The next run picks up from there.")
         self._standing = replace(self._standing, pull=pull)
         self.revoke_acceptance()
-        labels = pull.labels if body.is_accepted(pull, self._record) else pull.labels - {body.ACCEPT}
+        labels = pull.labels if body.is_accepted(pull, self._record) else pull.labels - {ACCEPT}
         text = self._text(pull.body, draft, report=stale)
         self._forge.edit_pull(pull.number, body=text)
         return replace(pull, body=text, labels=labels)
@@ -83,7 +83,7 @@ class PullRequest:
         # The status is set last, so a head without one marks a run that was killed.
         if not self._standing.pull or (untouched and statuses is not None and STATUS not in statuses):
             self._introduce(pull)
-        with self._optional(f"set the label {body.HELD}"):
+        with self._optional(f"set the label {HELD}"):
             self._mark(pull, held)
         if (statuses or {}).get(STATUS) != (state := "failure" if held else "success"):
             with self._optional("set the commit status"):
@@ -97,7 +97,7 @@ class PullRequest:
 
     def _status_text(self, held: bool) -> str:
         if held:
-            return f"Held ({', '.join(self._record.holds)}). To accept, add the label {body.ACCEPT}."
+            return f"Held ({', '.join(self._record.holds)}). To accept, add the label {ACCEPT}."
         return "Accepted by a reviewer." if self._record.holds else "The data passed its checks."
 
     def _introduce(self, pull: Pull) -> None:
@@ -113,13 +113,13 @@ class PullRequest:
                 self._forge.request_review(pull.number, reviewer)
 
     def _mark(self, pull: Pull, held: bool) -> None:
-        if held and body.HELD not in pull.labels:
+        if held and HELD not in pull.labels:
             with self._optional("create our labels"):
-                self._forge.define_label(body.HELD, "d93f0b", "The data looks suspicious")
-                self._forge.define_label(body.ACCEPT, "0e8a16", "Clears the hold on this data")
-            self._forge.add_labels(pull.number, [body.HELD])
-        elif not held and body.HELD in pull.labels:
-            self._forge.remove_label(pull.number, body.HELD)
+                self._forge.define_label(HELD, "d93f0b", "The data looks suspicious")
+                self._forge.define_label(ACCEPT, "0e8a16", "Clears the hold on this data")
+            self._forge.add_labels(pull.number, [HELD])
+        elif not held and HELD in pull.labels:
+            self._forge.remove_label(pull.number, HELD)
 
     def _merge(self, pull: Pull, head: str, statuses: dict[str, str]) -> bool:
         changes, base = self._record.changes, {s.key: s.md5 for s in self._result.update.snapshots}

@@ -10,7 +10,7 @@ from autoupdate.errors import UpdateError
 from autoupdate.forge import Pull
 from autoupdate.proposal import body
 from autoupdate.proposal.history import Commit, History, newest_record
-from autoupdate.proposal.record import Entry, Record, parse
+from autoupdate.record import Entry, Record, parse
 from autoupdate.snapshot.document import Document
 from autoupdate.snapshot.model import BRANCH_PREFIX, Output, Snapshot, Update, slug_of
 from autoupdate.snapshot.settings import GroupSettings

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from autoupdate import health
 from autoupdate.content import digest
+from autoupdate.escape import code
 from autoupdate.forge.client import BODY_LIMIT
 from autoupdate.redact import redact
-from autoupdate.report.escape import code
 from autoupdate.report.markdown import fitting, link
 from autoupdate.snapshot.model import Update
 from autoupdate.state import State

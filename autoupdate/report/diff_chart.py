@@ -5,7 +5,7 @@ import re
 from itertools import takewhile
 
 from autoupdate.compare.results import Series, shorten
-from autoupdate.report.escape import code
+from autoupdate.escape import code
 
 _MOST_YEARS, _MOST_DATES = 16, 8  # More labels than these overlap on the axis.
 _STYLE = (

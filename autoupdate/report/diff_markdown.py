@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from autoupdate.compare.results import Comparison, FileDiff, Finding, TableDiff, counted
+from autoupdate.escape import block, code
 from autoupdate.report import diff_words
 from autoupdate.report.diff_chart import mermaid
 from autoupdate.report.diff_words import Data, Grid
-from autoupdate.report.escape import block, code
 
 Section = tuple[int, str]  # How much it matters, 0 the most; and its text.
 

@@ -8,9 +8,9 @@ from rich.table import Table
 from rich.text import Text
 
 from autoupdate.compare.results import Comparison, counted
+from autoupdate.escape import one_line
 from autoupdate.report import diff_words
 from autoupdate.report.diff_words import Grid
-from autoupdate.report.escape import one_line
 
 _STYLES = {"pass": "green", "note": "cyan", "hold": "yellow", "fail": "red"}
 _COLUMN_STYLES = {"Old": "red", "New": "green"}

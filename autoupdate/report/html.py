@@ -7,8 +7,8 @@ from typing import Any
 import jinja2
 
 from autoupdate.compare.results import Comparison, TableDiff
+from autoupdate.escape import plain
 from autoupdate.report import diff_words
-from autoupdate.report.escape import plain
 
 
 def render(title: str, files: Sequence[tuple[str, Comparison, bool]]) -> str:

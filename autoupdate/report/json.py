@@ -1,6 +1,5 @@
 """`--json`."""
 
-import json
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,11 +7,6 @@ from autoupdate.content import Pointer
 from autoupdate.redact import redact_values
 from autoupdate.report import words
 from autoupdate.results import Member, Result
-
-
-def dumps(data: Any) -> str:
-    # A CI runner takes "##[" for a command anywhere in a line.
-    return json.dumps(data, indent=2, default=lambda time: time.isoformat()).replace("##[", "##\\u005b")
 
 
 def pointer(version: Pointer | None) -> dict[str, Any] | None:

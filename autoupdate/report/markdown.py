@@ -2,12 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from autoupdate.proposal.body import ACCEPT
-from autoupdate.proposal.plan import Outcome
+from autoupdate.escape import block, code
 from autoupdate.redact import redact
 from autoupdate.report import diff_markdown, words
-from autoupdate.report.escape import block, code
-from autoupdate.results import Member, Result
+from autoupdate.results import ACCEPT, Member, Outcome, Result
 
 SUMMARY_LIMIT = 300_000  # Characters; Actions takes 1 MiB.
 _NO_VALUES = "_Cell values are hidden, since this source may be private. `show_values: true` shows them._"

@@ -1,53 +1,13 @@
-"""Results for a person at a terminal, and as plain text in a CI log."""
+"""A run's results in the terminal."""
 
-import os
-import sys
 from collections.abc import Iterable, Sequence
 
-from rich import box
-from rich.console import Console, RenderableType
-from rich.table import Table
-from rich.text import Text
+from rich.console import RenderableType
 
 from autoupdate.options import Options
-from autoupdate.proposal.plan import Outcome
-from autoupdate.redact import redact
 from autoupdate.report import words
-from autoupdate.report.escape import plain
-from autoupdate.results import Member, Result
-
-_STYLES = {
-    **dict.fromkeys(("failed", "invalid", "disabled", "can't fetch", "can't publish"), "bold red"),
-    **dict.fromkeys(("held", "proposed, held", "pending, held", "skipped, held"), "bold yellow"),
-    **dict.fromkeys(("proposed", "pending", "waiting for review"), "bold green"),
-    **dict.fromkeys(("unchanged", "skipped", "paused"), "dim"),
-}
-
-
-def shows_all_values() -> bool:
-    return sys.stdout.isatty() and not os.environ.get("CI")
-
-
-def show(*parts: RenderableType) -> None:
-    # A log has no width, and folding could split a secret so that it escapes redaction.
-    console = Console(width=None if sys.stdout.isatty() else 1000, markup=False, highlight=False, emoji=False)
-    with console.capture() as captured:
-        for part in parts:
-            console.print(part, soft_wrap=isinstance(part, Text))
-    sys.stdout.write("".join(f"{line.rstrip()}\n" for line in redact(captured.get()).splitlines()))
-
-
-def line(text: str, style: str = "") -> Text:
-    return Text(plain(redact(text)), style)
-
-
-def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
-    grid = Table(box=box.SIMPLE_HEAD if sys.stdout.isatty() else None, pad_edge=False, show_edge=False)
-    for heading in headings:
-        grid.add_column(heading, overflow="fold")
-    for row in rows:
-        grid.add_row(*(line(cell, _STYLES.get(cell, "")) for cell in row))
-    return grid
+from autoupdate.report.console import line, show, shows_all_values, table
+from autoupdate.results import Member, Outcome, Result
 
 
 def diffs(members: Iterable[Member]) -> list[RenderableType]:

@@ -1,6 +1,5 @@
 """Scratch checkouts for scripts. They are slow to make in a large repository, so each is cleaned and used again."""
 
-import shutil
 import tempfile
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -9,29 +8,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from autoupdate.disk import copy, remove
 from autoupdate.errors import UpdateError
 from autoupdate.git import Git
 from autoupdate.snapshot.model import Output
 from autoupdate.snapshot.project import ProjectSettings
 from autoupdate.tree import Tree
-
-
-def remove(path: Path) -> None:
-    if path.is_dir() and not path.is_symlink():
-        shutil.rmtree(path)
-    else:
-        path.unlink(missing_ok=True)
-
-
-def copy(source: Path, target: Path) -> None:
-    """A copy that may be written to, even of a read-only object."""
-    remove(target)
-    target.parent.mkdir(parents=True, exist_ok=True)
-    if source.is_dir():
-        shutil.copytree(source, target, symlinks=True)
-    else:
-        shutil.copy(source, target)
-        target.chmod(target.stat().st_mode | 0o200)
 
 
 @dataclass

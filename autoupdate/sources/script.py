@@ -7,11 +7,11 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from autoupdate import variables
+from autoupdate import log, variables
 from autoupdate.content import hash_path
+from autoupdate.disk import copy, remove
 from autoupdate.errors import UpdateError
 from autoupdate.limits import Limit
-from autoupdate.log import log
 from autoupdate.redact import redact
 from autoupdate.snapshot.dependents import overlap
 from autoupdate.snapshot.document import Document, Place
@@ -20,7 +20,7 @@ from autoupdate.snapshot.model import Snapshot
 from autoupdate.snapshot.source import find_input
 from autoupdate.sources import process
 from autoupdate.sources.job import Fetched, Job
-from autoupdate.sources.scratch import Checkout, Checkouts, copy, remove
+from autoupdate.sources.scratch import Checkout, Checkouts
 
 _INTERPRETERS = {".sh": "bash", ".r": "Rscript", ".js": "node", ".mjs": "node"}
 _INLINE_METADATA = re.compile(rb"(?m)^# /// script\s*$")

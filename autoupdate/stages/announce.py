@@ -6,14 +6,12 @@ from contextlib import contextmanager, suppress
 from datetime import timedelta
 from functools import partial
 
-from autoupdate import clock, health, notify
+from autoupdate import clock, health, log, notify
 from autoupdate.errors import UpdateError
 from autoupdate.forge import Forge, Issue
 from autoupdate.forge.transport import ForgeError
-from autoupdate.log import log
-from autoupdate.proposal.plan import Outcome
 from autoupdate.report import dashboard
-from autoupdate.results import Result
+from autoupdate.results import Outcome, Result
 from autoupdate.state import DASHBOARD, State
 from autoupdate.workspace import Workspace
 
@@ -44,7 +42,7 @@ def announce(workspace: Workspace, results: Sequence[Result]) -> None:
             announced[update.slug] = partial(_with, announced=alert, alerts=state.alerts + 1)
     with _optional("save the run state"):
         workspace.ledger.save(announced)
-    tried = [result for result in results if result.tried]
+    tried = [result for result in results if result.tried or result.outcome is Outcome.FAILED]
     all_failed = bool(tried) and all(result.outcome is Outcome.FAILED for result in tried)
     if settings.heartbeat and not workspace.options.is_filtered and not all_failed:
         with _optional("send the heartbeat"):

@@ -11,9 +11,10 @@ from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
+from autoupdate import log
 from autoupdate.content import Pointer, hash_path
+from autoupdate.disk import copy
 from autoupdate.errors import Error, UpdateError
-from autoupdate.log import log
 from autoupdate.lookup import find_snapshot
 from autoupdate.parallel import each
 from autoupdate.proposal.survey import Standing
@@ -23,7 +24,7 @@ from autoupdate.snapshot.document import Document
 from autoupdate.snapshot.model import Output, Snapshot, Update
 from autoupdate.sources import process, source_for
 from autoupdate.sources.job import Fetched, Job
-from autoupdate.sources.scratch import Checkouts, copy
+from autoupdate.sources.scratch import Checkouts
 from autoupdate.state import Seen
 from autoupdate.workspace import Workspace
 

@@ -11,11 +11,11 @@ from autoupdate.content import Content, Pointer, digest, matches
 from autoupdate.errors import Error, UpdateError
 from autoupdate.proposal import body
 from autoupdate.proposal.files import dated_copies, in_version
-from autoupdate.proposal.plan import Outcome, decide
+from autoupdate.proposal.plan import decide
 from autoupdate.proposal.pulls import stamp
-from autoupdate.proposal.record import Entry, Record
 from autoupdate.proposal.survey import Standing
-from autoupdate.results import Download, Member, Result, expected
+from autoupdate.record import Entry, Record
+from autoupdate.results import Download, Member, Outcome, Result, expected
 from autoupdate.snapshot.dependents import newer_version
 from autoupdate.snapshot.model import Snapshot, Update
 from autoupdate.workspace import Workspace

@@ -8,11 +8,10 @@ from autoupdate.errors import UpdateError
 from autoupdate.proposal import branch
 from autoupdate.proposal.branch import Draft
 from autoupdate.proposal.files import Sides, changes_for
-from autoupdate.proposal.plan import Outcome
 from autoupdate.proposal.pulls import PullRequest
 from autoupdate.proposal.survey import Standing, Survey
 from autoupdate.remote import Move
-from autoupdate.results import Result
+from autoupdate.results import Outcome, Result
 from autoupdate.snapshot.dependents import dependents
 from autoupdate.tree import Tree
 from autoupdate.workspace import Workspace

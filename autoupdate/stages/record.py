@@ -4,11 +4,9 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from functools import partial
 
-from autoupdate import health
+from autoupdate import health, log
 from autoupdate.errors import UpdateError
-from autoupdate.log import log
-from autoupdate.proposal.plan import Outcome
-from autoupdate.results import Result
+from autoupdate.results import Outcome, Result
 from autoupdate.state import HISTORY_LENGTH, PastRun, Seen, State
 from autoupdate.workspace import Workspace
 

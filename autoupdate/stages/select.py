@@ -7,9 +7,8 @@ from autoupdate import health
 from autoupdate.errors import UpdateError
 from autoupdate.lookup import find_snapshot, find_update
 from autoupdate.options import Options
-from autoupdate.proposal.plan import Outcome
 from autoupdate.proposal.survey import Standing, Survey
-from autoupdate.results import Result
+from autoupdate.results import Outcome, Result
 from autoupdate.snapshot.model import Update
 from autoupdate.snapshot.project import FILE
 from autoupdate.workspace import Workspace

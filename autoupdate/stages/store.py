@@ -1,8 +1,7 @@
 """Puts a proposal's objects in the store, before any pointer to them exists."""
 
-from autoupdate.proposal.plan import Outcome
 from autoupdate.proposal.survey import Standing
-from autoupdate.results import Result
+from autoupdate.results import Outcome, Result
 from autoupdate.workspace import Workspace
 
 

@@ -7,10 +7,10 @@ import threading
 from collections.abc import Iterator
 from pathlib import Path
 
+from autoupdate import log
 from autoupdate.content import MD5, Content, Pointer, digest, hash_path, manifest, matches
 from autoupdate.errors import UpdateError
 from autoupdate.limits import Limit
-from autoupdate.log import log
 from autoupdate.parallel import each
 from autoupdate.snapshot.model import Output
 from autoupdate.snapshot.outputs import inside

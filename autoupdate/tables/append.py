@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
 from autoupdate.errors import UpdateError
@@ -15,6 +16,7 @@ from autoupdate.tables.read import tables_in
 from autoupdate.tables.scratch import Scratch
 from autoupdate.tables.text import head
 from autoupdate.tables.unpack import inner_name, unpack
+from autoupdate.tables.web_page import is_web_page
 from autoupdate.tables.write import DELIMITERS, PARQUET, format_of
 
 _MOST_NAMED = 20
@@ -23,7 +25,7 @@ _MOST_NAMED = 20
 def append(previous: Path, new: Path, target: Path, name: str, key: Sequence[str]) -> None:
     """Writes `previous` with the rows of `new` to `target`. If they add nothing, the bytes are those of `previous`."""
     ending = format_of(name)
-    with Scratch() as scratch, Session() as session:
+    with Scratch() as scratch, Session() as session, ExitStack() as queue:
         new_file, new_table = _one_table(new, name, "the new batch", scratch)
         if not new_table.columns and (ending in DELIMITERS or not head(new_file, 1)):
             raise UpdateError("the new batch is an empty file. A batch with no rows must still have its header.")
@@ -36,6 +38,7 @@ def append(previous: Path, new: Path, target: Path, name: str, key: Sequence[str
             shutil.copyfile(new, target)
             return
         _require_key(key, old_table, new_table)
+        queue.enter_context(session.heavy_work(len(old_table.columns)))
         try:
             if ending in PARQUET:
                 old_file, new_file = with_shared_types(old_file, new_file, (old_table, new_table), session, scratch)
@@ -78,7 +81,7 @@ def _one_table(path: Path, name: str, role: str, scratch: Scratch) -> tuple[Path
         raise UpdateError(f"{role} is a folder, and only a file can be appended to. Use `mode: replace`.")
     try:
         ((member, file),) = unpack(path, name, scratch).items()
-        if head(file, 1024).lstrip(b"\xef\xbb\xbf \t\r\n").lower().startswith((b"<!", b"<html", b"<head", b"<body")):
+        if is_web_page(file, member):
             raise Unreadable("it is an HTML page, perhaps a login form or an error. Check the source.")
         tables = tables_in(member, {member: file}, scratch)
     except Unreadable as error:

@@ -10,8 +10,8 @@ from markdown_it import MarkdownIt
 from rich.console import Console
 
 from autoupdate.compare import Finding
+from autoupdate.escape import block, code, plain
 from autoupdate.report import diff_markdown, diff_terminal, html
-from autoupdate.report.escape import block, code, plain
 from tests.compare.samples import HEADER, ROWS, as_csv, revised, zipped
 
 HOSTILE = [

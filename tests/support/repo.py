@@ -230,6 +230,8 @@ class Repo(Clone):
     def killed_nightly(self, after_step, *arguments, hours=24):
         """Whether it was killed; a run with fewer steps finishes."""
         script = Path(__file__).with_name("dying.py")
-        done = self.runner(hours).call("python", script, after_step, "run", self.nightly_mode, *arguments, status=None)
+        done = self.runner(hours).call(
+            "python", "-P", script, after_step, "run", self.nightly_mode, *arguments, status=None
+        )
         assert done.returncode in (0, 1, 2, -9) and "Traceback" not in done.output, done.output
         return done.returncode == -9

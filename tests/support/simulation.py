@@ -68,6 +68,7 @@ class Simulation(ExitStack):
             url = self.publisher.url(dataset.name)
             self.repo.snapshot(f"{dataset.name}.csv", dataset.served, name=dataset.name, url=url, push=False)
         self.repo.push()
+        self.repo.runner()
 
     def violate(self, promise, detail):
         self.broken[promise] += 1

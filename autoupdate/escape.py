@@ -1,6 +1,8 @@
 """Keeps text from the data inert, wherever it is shown."""
 
+import json
 import re
+from typing import Any
 
 # Controls, line separators, the marks that reverse the direction of text, and lone surrogates.
 _HIDDEN = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -12,6 +14,11 @@ def plain(text: str) -> str:
     """For terminals and CI logs. Line breaks and tabs stay."""
     visible = _HIDDEN.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
     return _COMMAND.sub(r"\\", visible)
+
+
+def inert_json(data: Any) -> str:
+    # A CI runner takes "##[" for a command anywhere in a line.
+    return json.dumps(data, indent=2, default=lambda time: time.isoformat()).replace("##[", "##\\u005b")
 
 
 def one_line(text: str) -> str:

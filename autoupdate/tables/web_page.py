@@ -3,7 +3,6 @@
 import re
 from pathlib import Path
 
-from autoupdate.compare.results import Finding, quoted
 from autoupdate.tables.kinds import Kind, kind_of, suffix
 from autoupdate.tables.text import head
 
@@ -15,10 +14,6 @@ _LIKELY = re.compile(
 )
 _MARKUP = (".xml", ".svg", ".kml", ".gml", ".rdf", ".md", ".rst")  # These may well begin with such a tag.
 _PAGE_ONLY = re.compile(r"(?i)type=[\"']?password|http-equiv=|<h1>\s*\d{3}\b|</head>\s*<body")
-
-
-def web_page_finding(name: str) -> Finding:
-    return Finding("fail", "html", f"{quoted([name])} is an HTML page, such as a login form or an error page.")
 
 
 def is_web_page(path: Path, name: str) -> bool:
