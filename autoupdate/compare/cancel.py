@@ -6,18 +6,16 @@ It never strikes a line without an equal one on the other side, and may leave so
 import io
 from dataclasses import replace
 from itertools import pairwise
-from pathlib import Path
 from typing import BinaryIO
 
 from autoupdate.tables.model import Lines
 from autoupdate.tables.scratch import Scratch
-from autoupdate.tables.text import blocks
+from autoupdate.tables.text import has_open_quote
 
 _BUFFER = 1 << 20
 _REACHES = (1 << 9, 1 << 12, 1 << 15, 1 << 18, 1 << 21)  # Bytes to look ahead for a shared line.
 _GLIMPSE = 32  # So that short lines, which often repeat, are not taken for a match on their own.
 _PATIENCE = 1 << 22  # Bytes left over before we ask whether this is worth it.
-_ALL_BUT_QUOTES = bytes(set(range(256)) - set(b'"\n'))
 
 
 class _Side:
@@ -66,7 +64,7 @@ def cancel(old: Lines, new: Lines, scratch: Scratch) -> tuple[Lines, Lines] | No
             while size := side.fill(_BUFFER):
                 side.leave(size)
     may_span_lines = old.delimiter and (left.has_quotes or right.has_quotes)
-    return None if may_span_lines and any(map(_has_open_quote, (new.path, gone.path))) else (gone, came)
+    return None if may_span_lines and any(map(has_open_quote, (new.path, gone.path))) else (gone, came)
 
 
 def _skip_shared(left: _Side, right: _Side) -> bool:
@@ -112,13 +110,3 @@ def _leave_differing(left: _Side, right: _Side) -> None:
             break
     left.leave(sum(map(len, old)))
     right.leave(sum(map(len, new)))
-
-
-def _has_open_quote(path: Path) -> bool:
-    carried = b""
-    for block in blocks(path):
-        marks = (carried + block.translate(None, _ALL_BUT_QUOTES)).replace(b'""', b"")
-        if b'"\n' in marks:
-            return True
-        carried = marks[-1:]
-    return carried == b'"'

@@ -1,12 +1,13 @@
 """Whether two versions have the same content. In doubt, they don't.
 
-Content is compared exactly, piece by piece. Only pieces that may move are hashed, with BLAKE2b.
+Content is compared exactly, piece by piece. Only pieces that may move are hashed, with BLAKE2.
 """
 
+import codecs
 import hashlib
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from itertools import islice, zip_longest
+from itertools import islice, repeat, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,7 @@ from autoupdate.tables.json_stream import to_text, walk
 from autoupdate.tables.kinds import Kind, kind_of, suffix
 from autoupdate.tables.model import reading
 from autoupdate.tables.scratch import Scratch
-from autoupdate.tables.text import BLOCK, blocks, encoding_of, head
+from autoupdate.tables.text import BLOCK, blocks, encoding_of, has_open_quote, head
 from autoupdate.tables.unpack import unpack
 from autoupdate.tables.workbook import ONE_AT_A_TIME, layout_of, sheets
 
@@ -71,6 +72,12 @@ def _same_content(a: Path, b: Path, name: str, rules: Rules) -> bool:
         # Where line ends are mixed, those inside quoted cells are data.
         if (same_text and not _has_mixed_line_ends(a, b)) or not (same_text or ignores_cells):
             return same_text
+        if (
+            rules.ignore_row_order
+            and not (rules.ignore_columns or rules.ignore_lines)
+            and all(map(_has_a_row_a_line, (a, b)))
+        ):
+            return _unordered_lines(a, name) == _unordered_lines(b, name)
         return _same_pieces(_delimited_pieces(a, name, rules), _delimited_pieces(b, name, rules))
     if kind in (Kind.JSON, Kind.JSON_LINES):
         pieces = partial(_json_pieces, name=name, rules=rules)
@@ -125,6 +132,21 @@ def _has_mixed_line_ends(*paths: Path) -> bool:
             if quotes and isinstance(file.newlines, tuple):
                 return True
     return False
+
+
+def _has_a_row_a_line(path: Path) -> bool:
+    start = head(path)
+    return b"\n" in start and b"\0" not in start and not has_open_quote(path)
+
+
+def _unordered_lines(path: Path, name: str) -> tuple[list[bytes], int]:
+    """The lines down to the header, and a sum of the others' hashes. Much quicker than parsing their cells."""
+    layout = find_layout(list(islice(sniff(path, name, ()).records(), ROWS_NEEDED)))
+    with path.open("rb") as file:
+        file.seek(len(codecs.BOM_UTF8) * head(path).startswith(codecs.BOM_UTF8))
+        lines = map(bytes.rstrip, file, repeat(b"\r\n"))
+        above = list(islice(lines, layout.first_row))
+        return above, sum(map(int.from_bytes, map(hashlib.blake2s.digest, map(hashlib.blake2s, lines))))
 
 
 def _row_pieces(rows: Iterable[Sequence[Any]], columns: Sequence[str], rules: Rules, part: str = "") -> Iterator[Piece]:

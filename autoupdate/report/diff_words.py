@@ -132,7 +132,7 @@ def grids(table: TableDiff, show_values: bool) -> Iterator[Grid]:
         title = "Revisions" if len(table.revisions) == table.cells_changed else "Largest revisions"
         yield Grid(title, ("Key", "Column", "Old", "New", "Change"), list(map(_revision, table.revisions)), left=2)
     if table.lost_keys:
-        yield _examples("Lost keys", table.key, table.lost_keys, table.rows.removed, minor=False)
+        yield _examples("Lost keys", table.key, table.lost_keys, table.rows.removed, minor=True)
     elif table.removed_rows:
         yield _examples("Removed rows", table.columns, table.removed_rows, table.rows.removed, minor=False)
     if table.added_rows:

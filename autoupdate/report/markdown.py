@@ -78,7 +78,6 @@ def _files(members: Sequence[Member], room: int) -> str:
                 f"| {code(member.snapshot.key.removesuffix('.dvc'))}",
                 words.change(member),
                 words.old_and_new(member, words.size),
-                words.old_and_new(member, lambda pointer: f"`{pointer.md5[:8]}`"),
                 f"{code(str(member.snapshot.source)[:200])} |",
             ]
         )
@@ -89,10 +88,10 @@ def _files(members: Sequence[Member], room: int) -> str:
         for m in members
         if m.changed
     ]
-    table = fitting(rows, room * 2 // 3 - 100, "| and {} more | | | | |")
-    listing = block(fitting(hashes, room // 3 - 100, "and {} more"))
-    full = f"<details><summary>Full hashes</summary>\n\n{listing}\n\n</details>"
-    return f"| Snapshot | Change | Size | MD5 | Source |\n|---|---|---|---|---|\n{table}\n\n{full}"
+    table = fitting(rows, room // 2 - 100, "| and {} more | | | |")
+    listing = block(fitting(hashes, room // 2 - 100, "and {} more"))
+    full = f"<details><summary>Hashes</summary>\n\n{listing}\n\n</details>"
+    return f"| Snapshot | Change | Size | Source |\n|---|---|---|---|\n{table}\n\n{full}"
 
 
 def _details(member: Member, room: int, *, titled: bool) -> str:

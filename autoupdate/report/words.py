@@ -2,15 +2,13 @@
 
 from collections.abc import Callable
 
-from rich.filesize import decimal
-
 from autoupdate.content import Pointer
 from autoupdate.report import diff_words
 from autoupdate.results import Member, Result
 
 
 def size(pointer: Pointer) -> str:
-    return "?" if pointer.size is None else decimal(pointer.size)
+    return "?" if pointer.size is None else diff_words.size_text(pointer.size)
 
 
 def old_and_new(member: Member, show: Callable[[Pointer], str]) -> str:

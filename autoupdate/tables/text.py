@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 BLOCK = 1 << 18
+_ALL_BUT_QUOTES = bytes(set(range(256)) - set(b'"\n'))
 _ENCODINGS = {"utf_8": "utf-8-sig", "utf_16": "utf_16", "cp1252": "cp1252"}
 
 
@@ -34,3 +35,14 @@ def encoding_of(path: Path) -> str:
     # We go by our own order: by looks, short UTF-8 often passes for Windows-1252.
     possible = {encoding for match in matches for encoding in match.could_be_from_charset}
     return next((codec for encoding, codec in _ENCODINGS.items() if encoding in possible), "utf-8-sig")
+
+
+def has_open_quote(path: Path) -> bool:
+    """Whether some quoted cell spans lines."""
+    carried = b""
+    for block in blocks(path):
+        marks = (carried + block.translate(None, _ALL_BUT_QUOTES)).replace(b'""', b"")
+        if b'"\n' in marks:
+            return True
+        carried = marks[-1:]
+    return carried == b'"'

@@ -184,3 +184,9 @@ def test_ignored_members(diff):
     old, new = zipped({"a.csv": CSV, "logs/1.txt": "x"}), zipped({"a.csv": CSV, "logs/2.txt": "y"})
     assert not diff(old, new, "data.zip").same
     assert diff(old, new, "data.zip", ignore_members=("logs/*",)).same
+
+
+def test_ignoring_row_order_moves_whole_rows_only(diff):
+    assert diff("\ufeffTitle\r\n\r\nid,n\r\n1,5\r\n2,6\r\n", "Title\n\nid,n\n2,6\n1,5", ignore_row_order=True).same
+    assert not diff("id,n\n1,5\n2,6\n", "1,5\nid,n\n2,6\n", ignore_row_order=True).same
+    assert not diff('id,n\n1,"a\nb"\n2,"c\nd"\n', 'id,n\n1,"a\nd"\n2,"c\nb"\n', ignore_row_order=True).same
