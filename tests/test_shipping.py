@@ -101,14 +101,8 @@ def test_the_daily_workflow_runs_under_act(hosted, minio, publisher):
         (hosted.folder / "event.json").write_text(json.dumps(payload))
         command = [tool("act"), event, "-P", "ubuntu-latest=-self-hosted", "--eventpath", hosted.folder / "event.json"]
         command += ["--no-cache-server", "--action-offline-mode", "--action-cache-path", hosted.folder / "act"]
-        command += [
-            "--artifact-server-addr",
-            "127.0.0.1",
-            "--cache-server-addr",
-            "127.0.0.1",
-            "--secret",
-            "GITHUB_TOKEN=unused",
-        ]
+        command += ["--artifact-server-addr=127.0.0.1", "--cache-server-addr=127.0.0.1", "--container-daemon-socket=-"]
+        command += ["--secret=GITHUB_TOKEN=unused"]
         command += [f"--secret={name}={value}" for name, value in secrets.items()]
         command += [f"--env={name}={value}" for name, value in variables.items()]
         env = installing_environment() | {"ACT_DISABLE_VERSION_CHECK": "1", "XDG_CONFIG_HOME": str(hosted.folder)}
@@ -120,7 +114,7 @@ def test_the_daily_workflow_runs_under_act(hosted, minio, publisher):
         {"action": "autoupdate", "client_payload": {"name": f'x"; touch {canary}; $(touch {canary})'}},
     )
     assert status and "there is no update" in log and not canary.exists(), log
-    status, log = act("workflow_dispatch", {"inputs": {"name": "D", "dry-run": True}})
+    status, log = act("workflow_dispatch", {"inputs": {"name": "D", "dry-run": "true"}})
     assert not status and "nothing was written" in log and not hosted.pulls(), log
     status, log = act("schedule", {})
     assert not status and md5(table(2)) in hosted.pull()["body"] and md5(table(2)) in hosted.objects(), log
@@ -146,6 +140,6 @@ def test_the_examples_are_valid(repo):
 
 def test_help_imports_no_heavy_library():
     code = "import sys\nfrom autoupdate.cli import main\nmain(['--help'], standalone_mode=False)\nprint(*sys.modules)"
-    loaded = {name.partition(".")[0] for name in sh(sys.executable, "-c", code).split()}
+    loaded = {name.partition(".")[0] for name in sh(sys.executable, "-c", code).splitlines()[-1].split()}
     heavy = {"boto3", "dvc", "duckdb", "polars", "git", "github", "pydantic", "requests", "rich", "structlog", "yaml"}
     assert "click" in loaded and not loaded & heavy

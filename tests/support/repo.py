@@ -52,7 +52,7 @@ class Clone:
         return self.call("git", *PERSON, *arguments, **options).stdout.strip()
 
     def dvc(self, *arguments, **options):
-        return self.call("dvc", *arguments, **options).stdout
+        return self.call(BIN / "dvc", *arguments, **options).stdout
 
     def cli(self, *arguments, **options):
         done = self.call("autoupdate", *arguments, **options)
