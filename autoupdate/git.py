@@ -157,7 +157,7 @@ class Git:
         return merged if status == 0 else None
 
     def borrow(self, directory: Path, work_tree: Path | None = None) -> "Git":
-        """A new repository that reads this one's objects, and has none of its refs, hooks or credentials."""
+        """A new repository that reads this one's objects. Its files hold no refs, hooks or credentials."""
         for folder in ("objects/info", "refs"):
             (directory / folder).mkdir(parents=True)
         (directory / "HEAD").write_text("ref: refs/heads/scratch\n")
@@ -168,7 +168,8 @@ class Git:
         (directory / "objects/info/alternates").write_bytes(os.fsencode(self.directory / "objects") + b"\n")
         if self.shallow_commits:
             shutil.copyfile(self.directory / "shallow", directory / "shallow")
-        env = {"GIT_DIR": str(directory), "GIT_INDEX_FILE": str(directory / "index"), "GIT_LFS_SKIP_SMUDGE": "1"}
+        env = self.env | {"GIT_DIR": str(directory), "GIT_INDEX_FILE": str(directory / "index")}
+        env["GIT_LFS_SKIP_SMUDGE"] = "1"
         borrowed = Git(work_tree or self.root, env | ({"GIT_WORK_TREE": str(work_tree)} if work_tree else {}))
         borrowed.directory = directory
         return borrowed

@@ -3,6 +3,8 @@
 import json
 import time
 
+import pytest
+
 from tests.support.repo import md5, table
 
 WRITE = "import os\nopen(os.environ['AUTOUPDATE_OUTPUT'], 'w').write({})\n"
@@ -28,6 +30,18 @@ def test_a_plain_script_runs_from_the_root_with_a_minimal_environment(repo):
         f"{seen['cwd']}/data/d.tar.json",
     )
     assert not {"GITHUB_TOKEN", "R2_SECRET_KEY", "GIT_DIR"} & set(seen) and "origin" not in seen["git"]
+
+
+@pytest.mark.parametrize("flags", [["--push"], ["--dry-run"]])
+def test_a_sparse_clone_without_blobs_works(repo, flags):
+    repo.git("config", "uploadpack.allowFilter", "true", cwd=repo.folder / "origin.git")
+    repo.write("lib/rows.csv", table(2))
+    repo.snapshot("data/d.csv", table(1), command="cp lib/rows.csv data/d.csv")
+    clone = repo.clone("--depth=1", "--filter=blob:none", "--sparse")
+    clone.git("sparse-checkout", "set", "data")
+    repo.write("lib/rows.csv", table(3))
+    repo.push()
+    assert clone.run(*flags).snapshots[0]["new"]["md5"] == md5(table(3 if "--push" in flags else 2))
 
 
 def test_commands_other_languages_and_cwd(repo):

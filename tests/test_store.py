@@ -76,6 +76,13 @@ def test_an_object_that_appears_meanwhile_is_not_overwritten(repo, store, publis
     assert repo.nightly().outcome == "proposed" and [put.status for put in puts(store)] == [412]
 
 
+def test_an_upload_that_meets_another_under_way_is_sent_again(repo, store, publisher):
+    repo.snapshot(url=publisher.publish("d.csv", table(2)))
+    conflicts = [Reply("<Error><Code>ConditionalRequestConflict</Code></Error>", 409)]
+    store.fault = lambda request, _: conflicts.pop() if request.method == "PUT" and conflicts else None
+    assert repo.nightly().outcome == "proposed" and not conflicts and repo.objects() == {md5(table(2))}
+
+
 def test_wrong_keys_are_named_and_r2s_variables_work(repo, store, minio, publisher):
     repo.snapshot(url=publisher.publish("d.csv", table(2)))
     assert "R2_SECRET_KEY" in repo.nightly(status=1, env={"AWS_SECRET_ACCESS_KEY": "not-the-key"}).reason
@@ -147,6 +154,20 @@ def test_a_folder_gets_dvcs_own_manifest_and_only_changed_files_are_uploaded(rep
     repo.write("d/a/b.csv", table(9))
     repo.dvc("add", "d")
     assert yaml.safe_load(repo.read("d.dvc")) == yaml.safe_load(repo.show("auto-d", "d.dvc"))
+
+
+def test_what_dvc_ignores_stays_out_of_a_folder_and_of_discovery(repo):
+    repo.write(".dvcignore", "*.log\n")
+    repo.write("data/.dvcignore", "!kept.log\n/d/tmp/\nold/\n")
+    names = "d/a.csv d/run.log d/kept.log d/tmp/b.csv d/.git/HEAD d/deep/tmp/c.csv"
+    fill = f"cd data; mkdir -p d/tmp d/.git d/deep/tmp; for name in {names}; do printf 'a\\n1\\n' > $name; done"
+    repo.snapshot("data/old/d.csv", name="Old", command="false", push=False)
+    repo.snapshot("data/d", command=fill)
+    assert repo.nightly().outcomes == {"D": "proposed"}
+    repo.call("bash", "-c", fill)
+    repo.dvc("add", "data/d")
+    [by_dvc] = yaml.safe_load(repo.read("data/d.dvc"))["outs"]
+    assert (by_dvc["md5"], by_dvc["nfiles"]) == (repo.pointer("auto-d", "data/d.dvc"), 3)
 
 
 def test_several_outs_and_a_wdir(repo):

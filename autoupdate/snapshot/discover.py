@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections import defaultdict
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -13,6 +14,7 @@ from pydantic import ValidationError
 from autoupdate.errors import UpdateError
 from autoupdate.snapshot.document import Document, Place
 from autoupdate.snapshot.fields import BLOCK_PLACES, block_place
+from autoupdate.snapshot.ignored import dvc_ignored
 from autoupdate.snapshot.model import Snapshot, Update, slug_of
 from autoupdate.snapshot.outputs import Layout, flag, inside
 from autoupdate.snapshot.problems import explain
@@ -48,17 +50,13 @@ class _Discovery:
         self.project = project
         self.layout = Layout(tree, project.settings)
         self.groups: dict[str, _Group] = defaultdict(_Group)
-        ignored = tree.read([".dvcignore"]).get(".dvcignore", b"").decode(errors="replace").splitlines()
         try:
-            self.excluded = GitIgnoreSpec.from_lines([*ignored, *project.settings.exclude])
+            self.excluded = GitIgnoreSpec.from_lines(project.settings.exclude)
         except ValueError as error:
-            raise UpdateError(f"{project.where(('exclude',))} or .dvcignore: {error}. Correct the pattern.") from None
+            raise UpdateError(f"{project.where(('exclude',))}: {error}. Correct the pattern.") from None
 
     def updates(self) -> list[Update]:
-        candidates = [
-            path for path in self.tree.containing(["autoupdate"], "*.dvc") if not self.excluded.match_file(path)
-        ]
-        for path, source in self.tree.read(candidates).items():
+        for path, source in self._read(self.tree.containing(["autoupdate"], "*.dvc")).items():
             self._read_block(path, source)
         for name, group in self.groups.items():
             for document, place in group.blocks:
@@ -68,6 +66,11 @@ class _Discovery:
                     group.errors.append(str(error))
         self._check_clashes()
         return [self._update(name, group) for name, group in sorted(self.groups.items())]
+
+    def _read(self, paths: Collection[str]) -> dict[str, bytes]:
+        """Less those that are ignored or excluded."""
+        unseen = dvc_ignored(self.tree, paths)
+        return self.tree.read(sorted(p for p in paths if p not in unseen and not self.excluded.match_file(p)))
 
     def _read_block(self, path: str, source: bytes) -> None:
         try:
@@ -127,7 +130,7 @@ class _Discovery:
             if not (found := {str(match) for match in matched if str(match).endswith(".dvc")}):
                 raise UpdateError(f"{where}: `also: {pattern}` matches no .dvc file. The glob starts at this file.")
             paths |= found
-        others = self.tree.read(sorted(path for path in paths if not self.excluded.match_file(path)))
+        others = self._read(paths)
         return [other for path, source in others.items() if not block_place(other := Document(path, source))]
 
     def _check_clashes(self) -> None:

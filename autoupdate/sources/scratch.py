@@ -46,6 +46,7 @@ class Checkouts:
     def __init__(
         self,
         tree: Tree,
+        shadow: Git,
         project: ProjectSettings,
         folder: Path,
         *,
@@ -58,6 +59,7 @@ class Checkouts:
         self.project = project
         self.claimed = claimed
         self.stored = stored
+        self._shadow = shadow  # It can get from origin what a partial clone lacks.
         self._folder = folder
         self._slots = threading.Semaphore(at_once)
         self._idle: list[Checkout] = []
@@ -76,7 +78,7 @@ class Checkouts:
                 checkout = self._idle.pop()
             except IndexError:
                 root = Path(tempfile.mkdtemp(dir=self._folder, prefix="checkout-")).resolve()
-                git = self.tree.git.borrow(root / ".git", work_tree=root)
+                git = self._shadow.borrow(root / ".git", work_tree=root)
                 git.env["GIT_OPTIONAL_LOCKS"] = "1"  # Lets `status` save what it learns, which makes the next quick.
                 checkout = Checkout(git, self.tree.commit or self.tree.git.resolve("HEAD"))
             checkout.reset()

@@ -129,8 +129,6 @@ def _collect(checkout: Checkout, snapshot: Snapshot, staging: Path, output: str,
         if not target.is_file():
             raise UpdateError(f"{snapshot.place} holds a link to a folder or to nothing. Write real files there.")
         copy(target, link)
-    for repository in list(place.rglob(".git")):  # DVC leaves these out of a folder.
-        remove(repository)
     staging.mkdir()
     return Path(shutil.move(place, staging / snapshot.name))
 

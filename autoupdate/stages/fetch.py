@@ -21,6 +21,7 @@ from autoupdate.proposal.survey import Standing
 from autoupdate.report.progress import Progress
 from autoupdate.results import Download, expected
 from autoupdate.snapshot.document import Document
+from autoupdate.snapshot.ignored import dvc_ignored
 from autoupdate.snapshot.model import Output, Snapshot, Update
 from autoupdate.sources import process, source_for
 from autoupdate.sources.job import Fetched, Job
@@ -45,6 +46,7 @@ class Fetcher:
         self._progress = Progress()
         self._checkouts = Checkouts(
             workspace.tree,
+            workspace.shadow,
             workspace.project.settings,
             workspace.scratch,
             at_once=self._options.jobs or _SCRIPTS_AT_ONCE,
@@ -130,6 +132,11 @@ class Fetcher:
         content, upload, settings = fetched.content, self._options.upload, snapshot.settings
         if not content:
             return fetched
+        members = {f"{snapshot.path}/{name}": content.path / name for name in content.files}
+        if unseen := dvc_ignored(self._workspace.tree, members):  # Or `dvc status` would call the folder modified.
+            for path in unseen:
+                members[path].unlink()
+            content = hash_path(content.path)
         if upload and not upload.any_columns and (before := previous()):
             from autoupdate.tables.append import require_same_columns
 

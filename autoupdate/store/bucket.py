@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import shutil
+import time
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -18,6 +19,7 @@ from autoupdate.errors import UpdateError
 
 _PART_BYTES = 8 << 20
 _MOST_PARTS = 10_000
+_ATTEMPTS = 3
 _ADVICE = (
     "Set R2_ACCESS_KEY and R2_SECRET_KEY (or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY) to keys for this bucket."
 )
@@ -63,7 +65,14 @@ class Bucket:
         return None
 
     def put(self, key: str, source: Path, md5: str) -> None:
-        # Each of these means that another run stored the same content first; the caller confirms it.
+        for attempt in range(_ATTEMPTS):
+            time.sleep(attempt)
+            if self._upload(key, source, md5) or self.size(key) is not None:
+                return
+        raise UpdateError(f"the store {self.url} refused an upload and has no such object. Run again.")
+
+    def _upload(self, key: str, source: Path, md5: str) -> bool:
+        """False if another run has stored the same content, or is doing so."""
         with self._tolerating(
             "PreconditionFailed", "ConditionalRequestConflict", "ObjectLockedByBucketPolicy"
         ) as client:
@@ -74,9 +83,8 @@ class Bucket:
                     checksum = base64.b64encode(bytes.fromhex(md5)).decode()
                     options = self._address(key) | dict(self._upload_options)
                     client.put_object(**options, Body=body, ContentMD5=checksum, IfNoneMatch="*")
-            return
-        if self.size(key) is None:
-            raise UpdateError(f"the store {self.url} refused an upload and has no such object. Run again.")
+            return True
+        return False
 
     def _put_in_parts(self, client: Any, key: str, source: Path) -> None:
         size = source.stat().st_size
