@@ -5,11 +5,11 @@ import html
 import json
 import re
 from typing import Any
-from urllib.parse import quote, quote_plus, urlsplit
+from urllib.parse import urlsplit
 
 MASK = "***"
 _SHORTEST = 6  # Masking `true` or `2024` would garble reports and protect nothing.
-_spellings: set[str] = set()
+_patterns: dict[str, str] = {}  # By spelling.
 
 
 def register(secret: str | None) -> None:
@@ -18,14 +18,23 @@ def register(secret: str | None) -> None:
     passwords = re.findall(r"://[^/:@\s]*:([^/@\s]+)@", secret)
     for part in {secret.strip(), *secret.splitlines(), *passwords}:
         if len(part) >= _SHORTEST:
-            raw = part.encode(errors="surrogateescape")
-            encoded = (quote(raw), quote(raw, safe=""), quote_plus(raw), base64.b64encode(raw).decode().rstrip("="))
-            _spellings.update((part, *encoded, json.dumps(part)[1:-1], repr(part)[1:-1], html.escape(part)))
+            encoded = base64.b64encode(part.encode(errors="surrogateescape")).decode().rstrip("=")
+            for spelling in (part, encoded, json.dumps(part)[1:-1], repr(part)[1:-1], html.escape(part)):
+                _patterns[spelling] = "".join(map(_plain_or_quoted, spelling))
+
+
+def _plain_or_quoted(character: str) -> str:
+    """A URL may quote any character, and each redirect may quote that again."""
+    if character.isascii() and character.isalnum():
+        return character
+    quoted = "".join(f"%(?:25)*{byte:02X}" for byte in character.encode(errors="surrogateescape"))
+    plus = f"|{_plain_or_quoted('+')}" if character == " " else ""
+    return f"(?:{quoted}|{re.escape(character)}{plus})"
 
 
 def redact(text: str) -> str:
-    spellings = sorted(_spellings.copy(), key=len, reverse=True)
-    return re.sub("|".join(map(re.escape, spellings)), MASK, text, flags=re.IGNORECASE) if spellings else text
+    longest_first = [_patterns[spelling] for spelling in sorted(_patterns.copy(), key=len, reverse=True)]
+    return re.sub("|".join(longest_first), MASK, text, flags=re.IGNORECASE) if longest_first else text
 
 
 def redact_values(data: Any) -> Any:
