@@ -1,4 +1,4 @@
-"""Run state for `list` and `log`: origin's or this clone's, whichever is newer."""
+"""Run state for `list` and `log`: origin's and this clone's, brought up to date with what people did since."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -8,6 +8,8 @@ from typing import Any
 from autoupdate import health, log
 from autoupdate.errors import Error, SetupError
 from autoupdate.forge import token_from_environment
+from autoupdate.proposal.history import History, absent_from_base
+from autoupdate.record import parse
 from autoupdate.remote import Remote
 from autoupdate.snapshot.model import Update
 from autoupdate.state import Ledger, State
@@ -24,16 +26,41 @@ def states(checkout: Checkout) -> dict[str, State]:
             remote = reach()
             remote.refresh()
             ledger = Ledger(remote).read()
+            merged = _merged_by_hand(checkout, remote, ledger)
         except SetupError:  # There is no origin.
             continue
         except Error as error:
             log.warning("can't read origin's run state", detail=str(error))
             continue
         for update in checkout.updates:
-            state, known = ledger[update.slug], found.get(update.name)
-            if not known or not known.last_run or (state.last_run and state.last_run.time >= known.last_run.time):
-                found[update.name] = state if remote.tip(update.branch) else _ended(state)
+            state = ledger[update.slug]
+            state = state if remote.tip(update.branch) and update.name not in merged else _ended(state)
+            found[update.name] = _joined(found.get(update.name, State()), state)
     return _with_open_pulls(checkout, checkout.updates, found)
+
+
+def _joined(local: State, shared: State) -> State:
+    """The newer one, with the runs of both."""
+    is_local = local.last_run and not (shared.last_run and shared.last_run.time >= local.last_run.time)
+    history = sorted([*local.history, *shared.history], key=lambda run: run.time)
+    last_change = max(filter(None, (local.last_change, shared.last_change)), default=None)
+    return (local if is_local else shared).model_copy(update={"history": history, "last_change": last_change})
+
+
+def _merged_by_hand(checkout: Checkout, remote: Remote, ledger: Ledger) -> set[str]:
+    """Updates with a branch but no pull request, whose proposal is in the working tree."""
+    waiting = [update for update in checkout.updates if (state := ledger[update.slug]).waiting and not state.number]
+    if not (tips := [(update, tip) for update in waiting if (tip := remote.tip(update.branch))]):
+        return set()
+    remote.fetch(tip for _, tip in tips)
+    commits, in_use = History(remote, "").commits(tip for _, tip in tips), checkout.clone.checked_out_branches()
+    return {
+        update.name
+        for update, tip in tips
+        if (record := parse(commits[tip].message))
+        and not absent_from_base(update, record)
+        and update.branch not in in_use
+    }
 
 
 def _ended(state: State) -> State:

@@ -96,6 +96,7 @@ def explained(subject: str, advice: str) -> Iterator[None]:
     except ClientError as error:
         code, status = error.response.get("Error", {}).get("Code", ""), status_of(error)
         way_out = advice if status in (401, 403) else "Check the bucket's name, the key and the endpoint."
-        raise UpdateError(f"{subject}: {error.operation_name} answered {status} {code}. {way_out}") from None
+        answer = status if code in ("", str(status)) else f"{status} {code}"
+        raise UpdateError(f"{subject}: {error.operation_name} answered {answer}. {way_out}") from None
     except BotoCoreError as error:
         raise UpdateError(f"{subject}: {error}. Check the endpoint and the network.") from None

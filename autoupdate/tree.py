@@ -39,10 +39,15 @@ class Tree:
         modes = {entry.partition("\t")[2]: entry[:6] for entry in listing}
         return {path: File(blob, modes[path]) for path, blob in blobs.items()}
 
-    def containing(self, texts: Iterable[str], *pathspecs: str) -> list[str]:
+    def outside_sparse_checkout(self, pathspec: str) -> list[str]:
+        if self.commit or not (self.git.directory / "info/sparse-checkout").exists():
+            return []
+        return [entry[2:] for entry in self.git.fields("ls-files", "-z", "-t", "--", pathspec) if entry[0] == "S"]
+
+    def containing(self, texts: Iterable[str], *pathspecs: str, any_case: bool = False) -> list[str]:
         """A plain text search: far quicker than parsing every file."""
         patterns = [argument for text in texts for argument in ("-e", text)]
         where = self.commit or "--untracked"
-        options = ("-l", "-z", "-F", "-I", "--no-color", "--no-recurse-submodules")
+        options = ("-l", "-z", "-F", "-I", "--no-color", "--no-recurse-submodules", *["-i"] * any_case)
         found = self.git.fields("grep", *options, *patterns, where, "--", *pathspecs, ok=(0, 1))
         return sorted({path.removeprefix(f"{self.commit}:") for path in found})

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
+from autoupdate import log
 from autoupdate.content import Content, Pointer, hash_path, matches
 from autoupdate.disk import copy
 from autoupdate.errors import SetupError, UpdateError
@@ -45,8 +46,8 @@ def past_versions(checkout: Checkout, output: Output, most: int) -> list[Version
     commits = most + 1
     while True:
         options = ("-z", "--follow", "--first-parent", "--name-only", "--no-show-signature", "--format=%x01%H %cI %s")
-        log = checkout.clone.text("--literal-pathspecs", "log", *options, f"-{commits}", "--", output.file)
-        entries = [entry.replace("\0\n", "\0").split("\0")[:2] for entry in log.split("\x01")[1:]]
+        output_of_git = checkout.clone.text("--literal-pathspecs", "log", *options, f"-{commits}", "--", output.file)
+        entries = [entry.replace("\0\n", "\0").split("\0")[:2] for entry in output_of_git.split("\x01")[1:]]
         sources = checkout.clone.blobs(f"{header.split()[0]}:{path}" for header, path in entries)
         versions: list[Version] = []
         for (header, path), source in zip(entries, sources, strict=True):
@@ -81,7 +82,8 @@ def _load(checkout: Checkout, output: Output, pointer: Pointer | None) -> Conten
     if content := checkout.stores.load(output, pointer):
         return content
     raise UpdateError(
-        f"{output.file}: no intact copy of {pointer.md5} is in the cache or the store. Check the store's keys."
+        f"{output.file}: no intact copy of {pointer.md5} is in the cache or the store. Check the store's keys, "
+        "or run `dvc push --all-commits` in the clone that made this version."
     )
 
 
@@ -91,12 +93,17 @@ def stored_pair(name: str, revision: str | None) -> Iterator[Pair]:
     with open_checkout() as checkout:
         snapshot = find_snapshot(checkout, name, any_dvc_file=True)
         new = _load(checkout, snapshot, snapshot.pointer)
+        local = checkout.clone.root / snapshot.place
+        if local.exists() and local != new.path and not matches(hash_path(local), new.pointer):
+            log.warning("the local copy differs from its pointer and is not compared", path=snapshot.place)
         if revision:
             _, output = at_revision(checkout, snapshot, revision)
             old: Content | None = _load(checkout, output, output.pointer)
         else:
             output = snapshot
             earlier = [v.pointer for v in past_versions(checkout, snapshot, 2) if v.pointer != snapshot.pointer]
+            if not earlier and checkout.clone.shallow_commits:
+                log.warning("this clone is shallow, so an earlier version may be missing; try `git fetch --unshallow`")
             old = _load(checkout, snapshot, earlier[0]) if earlier else None
         show_values = snapshot.shows_values(False) and output.public is not False
         yield Pair(old.path if old else None, new.path, snapshot.name, snapshot.settings.rules, show_values)
@@ -105,6 +112,8 @@ def stored_pair(name: str, revision: str | None) -> Iterator[Pair]:
 def pull(checkout: Checkout, snapshot: Snapshot, revision: str | None, target: Path | None, force: bool) -> Path:
     output = at_revision(checkout, snapshot, revision)[1] if revision else snapshot
     content = _load(checkout, output, output.pointer)
+    if not target and checkout.layout.uses_dvc:  # Or DVC would take the file for unsaved work.
+        checkout.stores.save(output, content)
     target = target or inside_root(checkout, snapshot.place)
     if target.exists():
         present = hash_path(target)

@@ -52,6 +52,8 @@ class Checkout:
     @cached_property
     def updates(self) -> list[Update]:
         updates = discover(self.tree, self.project)
+        if absent := self.tree.outside_sparse_checkout("*.dvc"):
+            log.warning("this sparse checkout hides .dvc files; `git sparse-checkout add` shows them", first=absent[0])
         # Even those of sources that don't run now, since stored data may echo them.
         for name in {name for update in updates for each in update.snapshots for name in each.settings.variables}:
             redact.register(os.environ.get(name))
@@ -125,7 +127,10 @@ class Workspace(Checkout):
         if not self.remote.is_local:
             if commit := self.remote.tip(self.base):
                 return commit
-            raise SetupError(f"origin has no branch {self.base}. Push it, or name another with --base.")
+            missing = "default branch" if self.base == "HEAD" else f"branch {self.base}"
+            branches = [ref.removeprefix("refs/heads/") for ref in self.remote.refs if ref.startswith("refs/heads/")]
+            others = f", or name another with --base: {', '.join(branches[:10])}" if branches else ""
+            raise SetupError(f"origin has no {missing}. Push it{others}.")
         commit = self.clone.resolve(self.options.base or "HEAD")
         if not commit and not self.options.dry_run:
             raise SetupError(f"there is no commit at {self.base}. Commit your snapshots, or try --dry-run.")

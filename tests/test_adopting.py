@@ -46,6 +46,12 @@ def test_init_overwrites_nothing(repo):
     assert repo.git("status", "--porcelain") == "?? .github/workflows/review.yml"
 
 
+def test_init_again_still_says_what_is_left_and_keeps_a_relative_store_whole(bare):
+    bare.cli("init", "--store=../store")
+    assert f"url = {bare.store}\n" in bare.read(".dvc/config")
+    assert bare.cli("init").stdout.count("replace <owner>") == 2
+
+
 def test_opting_an_existing_file_in_and_out_leaves_it_as_it_was(repo, publisher):
     repo.write("data/d.csv", table())
     repo.dvc("add", "data/d.csv")
@@ -63,6 +69,8 @@ def test_opting_an_existing_file_in_and_out_leaves_it_as_it_was(repo, publisher)
     [
         (["out/d.csv"], "output of the stage dvc.yaml:build"),
         (["http://127.0.0.1:9/download?id=1"], "--to"),
+        (["http://127.0.0.1:9/get.php?id=1"], "--to"),
+        (["example.org/d.csv"], "https://"),
         (["http://127.0.0.1:9/d.csv", "--to", "../d.csv"], "outside the repository"),
         (["http://127.0.0.1:9/d.csv", "--to", "README.md"], "git tracks"),
         (["http://127.0.0.1:9/d.csv", "--to", "ignored/d.csv"], "git ignores"),

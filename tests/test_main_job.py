@@ -218,3 +218,41 @@ def test_list_reads_the_working_tree_and_runs_no_source(repo, publisher):
     assert update["snapshots"] == ["d.csv.dvc"] and update["schedule"] == "weekly"
     assert (update["last_run"], update["next_run"]) == (None, "2030-01-14T00:00:00+00:00")
     assert publisher.requests == []
+
+
+def test_a_local_run_says_where_its_data_is_and_a_push_shares_it(repo, publisher):
+    repo.snapshot(url=publisher.publish("d.csv", table()), push=False)
+    repo.git("push", "origin", "main")
+    assert "commit it and push" in repo.cli("run", "--push").stdout
+    repo.push()
+    assert "only in this clone's cache" in repo.cli("run").stdout and repo.objects() == set()
+    assert "cache" not in repo.cli("run", "--push").stdout and repo.objects() == {md5(table())}
+
+
+def test_list_sees_a_merge_by_hand_and_log_keeps_local_runs(repo, publisher):
+    def listed():
+        return json.loads(repo.cli("list", "--json").stdout)["updates"][0]
+
+    repo.snapshot(url=publisher.publish("d.csv", table()))
+    repo.run()
+    assert listed()["status"] == "waiting for review"
+    repo.git("merge", "auto-d")
+    assert listed()["status"] == "unchanged"
+    repo.push()
+    repo.nightly()
+    runs = json.loads(repo.cli("log", "D", "--json").stdout)["runs"]
+    assert listed()["last_change"] and [run["outcome"] for run in runs] == ["unchanged", "proposed"]
+
+
+def test_a_sparse_checkout_says_what_it_hides(repo, publisher):
+    repo.snapshot("data/d.csv", url=publisher.publish("d.csv", table()))
+    sparse = repo.clone("--sparse")
+    assert "data/d.csv.dvc" in sparse.cli("list").stderr
+    sparse.git("sparse-checkout", "add", "data")
+    assert sparse.cli("list").stderr == ""
+
+
+def test_an_origin_without_a_default_branch_lists_those_it_has(repo):
+    repo.git("push", "origin", "main:trunk")
+    said = repo.cli("run", "--push", status=2).stderr
+    assert "no default branch" in said and "--base: trunk" in said

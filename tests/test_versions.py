@@ -46,6 +46,22 @@ def test_pull_gets_any_version_verified_and_spares_local_work(repo, history):
     assert repo.read("copy.csv") == table(3)
 
 
+def test_dvc_accepts_what_pull_got(repo, history):
+    repo.cli("pull")
+    assert repo.dvc("status", "--json").strip() == "{}"
+    repo.snapshot(data=table(4), url="http://127.0.0.1:9/d.csv")
+    repo.dvc("pull")
+    assert repo.read("d.csv") == table(4)
+
+
+def test_diff_says_what_it_does_not_see(repo, history):
+    repo.cli("pull")
+    assert repo.cli("diff", "D").stderr == ""
+    repo.write("d.csv", table(9))
+    assert "local copy differs" in repo.cli("diff", "D", "--rev", "HEAD").stderr
+    assert "--unshallow" in repo.runner().cli("diff", "D").stderr
+
+
 def test_diff_compares_stored_versions(repo, history):
     assert "102" in repo.cli("diff", "d.csv.dvc").stdout
     assert json.loads(repo.cli("diff", "D", "--rev", history[2], "--json").stdout)["same"]
@@ -71,7 +87,7 @@ def test_put_names_wrong_columns_and_a_run_leaves_its_proposal_alone(hosted, pub
         return hosted.runner().run("d.csv.dvc", upload, "--create-pr", *flags, command="put", **options)
 
     reason = put(table(2).replace("value", "amount"), status=1).reason
-    assert "value" in reason and "amount" in reason and len(hosted.objects()) == 2
+    assert all(word in reason for word in ("value", "amount", "--any-columns")) and len(hosted.objects()) == 2
     assert put(table(2)).outcome == "proposed" and "`102`" not in hosted.pull()["body"]
     assert upload.stat().st_nlink == 1 and publisher.requests == []
     assert hosted.nightly().outcome == "pending"

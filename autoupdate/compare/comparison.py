@@ -125,13 +125,16 @@ def _describe_same(files: Files, tally: Tally) -> Comparison:
 
 def _check_whole(tally: Tally, files: Files, had_last: bool) -> None:
     _check_keys(tally)
+    strangers = [name for name in tally.request.rules.ignore_columns if name not in tally.columns]
+    if strangers and tally.columns and not tally.in_container:
+        tally.findings.append(Finding("note", "ignore", f"ignore.columns names {quoted(strangers)}: no such column."))
     if tally.request.rules.allow_empty:
         return
     if tally.in_container and not any(path.stat().st_size for path in files.values()):
         tally.findings.append(Finding("fail", "empty", "The archive or folder is empty."))
     elif not had_last and tally.tables and not any(table.rows.new for table in tally.tables):
         tally.findings.append(
-            Finding("fail", "no_rows", "There are no rows. If that is right, set checks.allow_empty.")
+            Finding("fail", "no_rows", "There are no rows: it may be an error message. If not, set checks.allow_empty.")
         )
 
 
@@ -139,7 +142,8 @@ def _check_keys(tally: Tally) -> None:
     for key, unused in tally.keys_unused.items():
         # The table that the key is for may be an unchanged member, which is not read.
         if unused and not tally.in_container:
-            message = f"The key {quoted(key)} is not among the columns. Correct the key setting."
+            advice = "Write several columns as a list: [a, b]" if "," in key[0] else "Correct the key setting"
+            message = f"The key {quoted(key)} is not among the columns. {advice}."
             tally.findings.append(Finding("hold", "key", message))
 
 

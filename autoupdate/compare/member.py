@@ -9,7 +9,7 @@ from autoupdate.compare.results import FileDiff, Finding, RowCounts, TableDiff, 
 from autoupdate.compare.stamps import Noise, find_noise
 from autoupdate.compare.table import Request, TooLarge, declared_key, describe, diff_table
 from autoupdate.tables.geo import can_read_geo
-from autoupdate.tables.kinds import Kind, kind_of
+from autoupdate.tables.kinds import SERVER_SCRIPTS, Kind, kind_of, suffix
 from autoupdate.tables.model import Table, Unreadable
 from autoupdate.tables.read import tables_in
 from autoupdate.tables.text import blocks
@@ -44,6 +44,7 @@ class Tally:
     tables: list[TableDiff] = field(default_factory=list)
     files: list[FileDiff] = field(default_factory=list)
     noise: list[Noise | None] = field(default_factory=list)
+    columns: set[str] = field(default_factory=set)  # Of both versions, ignored ones too.
     keys_unused: dict[tuple[str, ...], bool] = field(default_factory=dict)
 
     def add(self, old: Member | None, new: Member) -> None:
@@ -60,9 +61,11 @@ class Tally:
                 self._add_unreadable(old, new, error)
 
     def _may_be_page(self, old: Member | None, new: Member) -> bool:
-        """Archives carry documents under all sorts of names."""
-        documents = self.in_container and kind_of(new.name) in (Kind.OTHER, Kind.TEXT)
-        return documents and (old is None or is_web_page(old.path, old.name))
+        """Archives carry documents under all sorts of names, and a name such as `get.php` allows anything."""
+        document = self.in_container and kind_of(new.name) in (Kind.OTHER, Kind.TEXT)
+        if old is None:
+            return document
+        return (document or suffix(new.name) in SERVER_SCRIPTS) and is_web_page(old.path, old.name)
 
     def _read(self, member: Member) -> list[Table]:
         return tables_in(member.name, member.files, self.request.scratch, self.request.rules.ignore_lines)
@@ -126,6 +129,7 @@ class Tally:
 
     def _add_table(self, title: str, old: Table | None, new: Table, several: bool) -> None:
         findings: list[Finding] = []
+        self.columns.update(new.columns, old.columns if old else ())
         if old is None:
             diff = describe(title, new, self.request)
             self.noise.append(None)

@@ -5,10 +5,11 @@ import posixpath
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from autoupdate.content import Pointer
 from autoupdate.git import IDENTITY
 from autoupdate.record import FIRST_TRAILER, Record, parse
 from autoupdate.remote import Remote
-from autoupdate.snapshot.model import file_of
+from autoupdate.snapshot.model import Update, file_of
 
 
 @dataclass(frozen=True)
@@ -73,3 +74,12 @@ class History:
 
 def newest_record(commits: Iterable[Commit]) -> Record | None:
     return next((record for commit in commits if (record := parse(commit.message))), None)
+
+
+def absent_from_base(update: Update, record: Record) -> dict[str, tuple[Pointer, ...]]:
+    base = {snapshot.key: snapshot.pointer for snapshot in update.snapshots}
+    return {
+        key: (entry.pointer,)
+        for key, entry in record.changes.items()
+        if entry.pointer and entry.pointer != base.get(key)
+    }

@@ -9,7 +9,7 @@ from autoupdate.content import Pointer
 from autoupdate.errors import UpdateError
 from autoupdate.forge import Pull
 from autoupdate.proposal import body
-from autoupdate.proposal.history import Commit, History, newest_record
+from autoupdate.proposal.history import Commit, History, absent_from_base, newest_record
 from autoupdate.record import Entry, Record, parse
 from autoupdate.snapshot.document import Document
 from autoupdate.snapshot.model import BRANCH_PREFIX, Output, Snapshot, Update, slug_of
@@ -86,7 +86,7 @@ class Survey:
 
     def _read(self, update: Update, standing: Standing, tip: Commit) -> Standing:
         pull, record = self._pulls.get(update.branch), parse(tip.message)
-        if not pull and record and not _absent_from_base(update, record):
+        if not pull and record and not absent_from_base(update, record):
             return standing
         commits = self.history.unmerged(tip.sha)
         record = newest_record(commits)
@@ -98,7 +98,7 @@ class Survey:
             raise UpdateError(f"someone else's pull request {pull.number} uses {update.branch}. Rename the update.")
         if not pull and (not commits or (record and self.history.base_has_held(record, tip.sha))):
             record = record or self.history.last_record(tip.sha, merged=True)
-            return replace(standing, refused=_absent_from_base(update, record) if record else {})
+            return replace(standing, refused=absent_from_base(update, record) if record else {})
         outputs = self._outputs_at(update, tip.sha)
         return replace(
             standing,
@@ -182,15 +182,6 @@ def _record_of_pointers(update: Update, outputs: Iterable[Output]) -> Record:
     """Stands in for trailers that a person rewrote."""
     base = {snapshot.key: snapshot.md5 for snapshot in update.snapshots}
     return Record(update.name, {out.key: Entry(out.pointer, base[out.key]) for out in outputs if out.key in base})
-
-
-def _absent_from_base(update: Update, record: Record) -> dict[str, tuple[Pointer, ...]]:
-    base = {snapshot.key: snapshot.pointer for snapshot in update.snapshots}
-    return {
-        key: (entry.pointer,)
-        for key, entry in record.changes.items()
-        if entry.pointer and entry.pointer != base.get(key)
-    }
 
 
 def _refusals(update: Update, ended: Sequence[tuple[bool, Record]]) -> dict[str, tuple[Pointer, ...]]:

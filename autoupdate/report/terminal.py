@@ -27,10 +27,7 @@ def diffs(members: Iterable[Member]) -> list[RenderableType]:
 
 def run(results: Sequence[Result], options: Options) -> None:
     if not results:
-        advice = (
-            "Nothing matches." if options.filter or options.shard[1] > 1 else "Opt a snapshot in with `autoupdate add`."
-        )
-        return show(line(f"No updates. {advice}"))
+        return show(line(f"No updates. {_why_none(options)}"))
     proposed = [member for result in results if result.outcome is Outcome.PROPOSED for member in result.changed]
     parts = diffs(proposed) if options.dry_run else []
     parts.append(table(("Update", "Outcome", "Change", "Where"), map(_row, results)))
@@ -48,7 +45,16 @@ def run(results: Sequence[Result], options: Options) -> None:
             )
     if options.dry_run:
         notes.append(line("Dry run: nothing was written.", "dim"))
+    elif proposed and not options.push:
+        notes.append(line("The new data is only in this clone's cache. `autoupdate run --push` stores and shares it."))
     return show(*parts, *([line(""), *notes] if notes else []))
+
+
+def _why_none(options: Options) -> str:
+    if options.filter or options.shard[1] > 1:
+        return "Nothing matches."
+    steps = "" if options.dry_run else ", commit it and push" if options.push else " and commit it"
+    return f"Opt a snapshot in with `autoupdate add`{steps}."
 
 
 def _row(result: Result) -> list[str]:

@@ -16,6 +16,7 @@ from autoupdate.snapshot.fields import BLOCK_PLACES, block_place, without_block
 from autoupdate.snapshot.outputs import inside
 from autoupdate.snapshot.settings import Settings
 from autoupdate.snapshot.source import source_of
+from autoupdate.tables.kinds import SERVER_SCRIPTS, suffix
 from autoupdate.workspace import Checkout
 
 _CREDENTIAL = re.compile(r"(?i)(api|access|auth|secret)?[-_]?(key|token|secret|password|signature|sig)")
@@ -30,7 +31,7 @@ def add(
     _refuse_stage_output(checkout, data)
     exists = inside_root(checkout, file).exists()
     if not exists and not (url or script or manual):
-        raise SetupError(f"{file} does not exist. To create it, give a URL, --script or --manual.")
+        raise SetupError(f"{file} does not exist. To create it, give a URL with its https://, --script or --manual.")
     if checkout.clone.run("check-ignore", "--", file, ok=(0, 1)):
         raise SetupError(f"git ignores {file}, so no run would see it. Choose another place with --to.")
     if checkout.clone.run("--literal-pathspecs", "ls-files", "--", data):
@@ -74,7 +75,7 @@ def _default_target(checkout: Checkout, url: str | None, script: Path | None) ->
     if script:
         return script.with_suffix(".csv")
     name = posixpath.basename(unquote(urlsplit(url or "").path))
-    if "." not in name.strip("."):
+    if "." not in name.strip(".") or suffix(name) in SERVER_SCRIPTS:
         raise SetupError(
             "the file's name and type are not known. Give them with --to, such as --to snapshots/fires.csv."
         )

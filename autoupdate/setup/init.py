@@ -32,7 +32,8 @@ def init(checkout: Checkout, store: str | None, endpoint: str | None, action: st
     url = _set_up_store(checkout, store, endpoint, report)
     for name in WORKFLOWS:
         path = f".github/workflows/{name}"
-        if _create(checkout, path, workflow(name, action), report) and action == UNKNOWN_ACTION:
+        _create(checkout, path, workflow(name, action), report)
+        if UNKNOWN_ACTION.encode() in checkout.tree.read([path]).get(path, b""):
             report.to_do.append(
                 f"In {path}, replace {UNKNOWN_ACTION} with the GitHub repository that hosts autoupdate."
             )
@@ -79,7 +80,7 @@ def _set_up_store(checkout: Checkout, url: str | None, endpoint: str | None, rep
         raise SetupError("an R2 store needs --endpoint https://ACCOUNT_ID.r2.cloudflarestorage.com.")
     if endpoint and not (url.startswith(("s3://", "r2://")) and endpoint.startswith(("http://", "https://"))):
         raise SetupError("--endpoint is an https:// address, and goes with an s3:// or r2:// store.")
-    url = url if "://" in url else str(Path(url).expanduser().absolute())
+    url = url if "://" in url else str(Path(url).expanduser().resolve())
     if checkout.layout.is_flat:
         # A .dvc folder would change how this repository's objects are named.
         text = f"[store]\nurl = {json.dumps(url)}\n" + (f"endpoint = {json.dumps(endpoint)}\n" if endpoint else "")

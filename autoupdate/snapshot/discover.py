@@ -23,12 +23,8 @@ from autoupdate.snapshot.settings import TIMING_KEYS, GroupSettings, Settings
 from autoupdate.snapshot.source import source_of
 from autoupdate.tree import Tree
 
-_MISPLACED: tuple[Place, ...] = (
-    ("meta", "origin", "autoupdate"),
-    ("outs", 0, "autoupdate"),
-    ("outs", 0, "meta", "autoupdate"),
-)
-_NAME_IN_BROKEN_YAML = re.compile(r"autoupdate:(?:.*\n\s)*?[\s{]*name:[ \t]*['\"]?([^'\"#,}\r\n]+)")
+_SPELLINGS = ("autoupdate", "auto_update", "auto-update")  # The first is right; the others must not go unnoticed.
+_NAME_IN_BROKEN_YAML = re.compile(r"(?i:auto[-_]?updates?):(?:.*\n\s)*?[\s{]*name:[ \t]*['\"]?([^'\"#,}\r\n]+)")
 
 
 @dataclass
@@ -56,7 +52,7 @@ class _Discovery:
             raise UpdateError(f"{project.where(('exclude',))}: {error}. Correct the pattern.") from None
 
     def updates(self) -> list[Update]:
-        for path, source in self._read(self.tree.containing(["autoupdate"], "*.dvc")).items():
+        for path, source in self._read(self.tree.containing(_SPELLINGS, "*.dvc", any_case=True)).items():
             self._read_block(path, source)
         for name, group in self.groups.items():
             for document, place in group.blocks:
@@ -76,8 +72,7 @@ class _Discovery:
         try:
             document = Document(path, source)
             if (place := block_place(document)) is None:
-                for wrong in filter(lambda wrong: document.has(*wrong), _MISPLACED):
-                    raise UpdateError(f"{document.where(*wrong)}: move the `autoupdate` block directly under `meta`.")
+                _refuse_stray_block(document)
                 return
             if all(document.has(*place) for place in BLOCK_PLACES):
                 raise UpdateError(f"{document.where('autoupdate')}: there are two `autoupdate` blocks. Keep one.")
@@ -179,6 +174,15 @@ class _Discovery:
         sources = (other.source for group in self.groups.values() for other in group.snapshots)
         private = any(source.private for source in sources if source.owner == snapshot.source.owner)
         return replace(snapshot, source=replace(snapshot.source, private=private))
+
+
+def _refuse_stray_block(document: Document) -> None:
+    """A misspelt or misplaced block would opt its file out without a word."""
+    for key, value in (entry for node in document.root.walk() for entry in node.entries):
+        if key.text.lower().removesuffix("s") in _SPELLINGS and value.actual.kind == "mapping":
+            advice = "move the `autoupdate` block directly under `meta`"
+            advice = advice if key.text == "autoupdate" else f"write `autoupdate` for `{key.text}`"
+            raise UpdateError(f"{document.path}:{key.line}: {advice}.")
 
 
 def _group_values(block: dict[str, Any]) -> list[tuple[str, Any, GroupSettings]]:

@@ -63,7 +63,9 @@ def run(argv: Sequence[str], cwd: Path, env: Mapping[str, str], timeout: float, 
     reader.start()
     try:
         status = process.wait(timeout)
-        problem = f"exited with status {status}. Run `autoupdate run --dry-run` to debug it." if status else ""
+        problem = (
+            f"exited with status {status}. Correct it; a dry run in a terminal shows its output." if status else ""
+        )
     except subprocess.TimeoutExpired:
         problem = f"timed out after {timeout:g} s. Raise `timeout` if it needs longer."
     finally:

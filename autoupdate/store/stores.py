@@ -79,7 +79,7 @@ class Stores:
         if not content:
             raise UpdateError(
                 f"{keys_of(pointer)[0]} is missing from {backend.url}, unreadable with these keys, or has another "
-                "hash. Upload it with `dvc push`."
+                "hash. Upload it with `dvc push --all-commits`."
             )
         if pointer.size not in (None, content.pointer.size):
             raise UpdateError(f"`size` says {pointer.size:,} but the object has {content.pointer.size:,}. Correct it.")

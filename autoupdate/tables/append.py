@@ -102,7 +102,7 @@ def _require_same(old: Table, new: Table, name: str) -> None:
     if problems:
         raise UpdateError(
             f"the columns of {name} don't match its previous version: {'; '.join(problems)}. "
-            "Fix the new data, or replace the whole file if the change is meant."
+            "Fix the new data, or if the change is meant, replace the whole file with `autoupdate put --any-columns`."
         )
 
 

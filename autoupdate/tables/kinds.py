@@ -11,11 +11,12 @@ class Kind(Enum):
     COLUMNAR = (".parquet", ".pq", ".feather", ".arrow")
     WORKBOOK = (".xlsx", ".xlsm", ".xls", ".ods")
     GEO = (".gpkg", ".shp")
-    HTML = (".html", ".htm", ".xhtml", ".php", ".asp", ".aspx", ".jsp")
+    HTML = (".html", ".htm", ".xhtml")
     TEXT = (".txt", ".md", ".rst", ".xml", ".svg", ".kml", ".gml", ".rdf", ".ttl", ".yaml", ".yml", ".toml", ".sql")
     OTHER = ()
 
 
+SERVER_SCRIPTS = (".php", ".asp", ".aspx", ".ashx", ".jsp", ".cgi", ".cfm")  # These say nothing of what they serve.
 _BY_SUFFIX = {ending: kind for kind in Kind for ending in kind.value}
 
 

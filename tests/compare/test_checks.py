@@ -44,6 +44,19 @@ def test_a_web_page_fails(diff, page, name):
     assert reasons(diff(None, page, name)) == [("fail", "html")]
 
 
+def test_a_server_scripts_name_allows_a_page_only_after_a_page(diff):
+    assert reasons(diff(None, PAGES[0], "get.php")) == reasons(diff(CSV, PAGES[0], "get.php")) == [("fail", "html")]
+    assert diff("<html>1</html>", "<html>2</html>", "get.php").verdict == "pass"
+
+
+def test_settings_that_name_no_column_are_pointed_out(diff):
+    old, new = "a,b,stamp\n1,2,x\n", "a,b,stamp\n1,3,y\n"
+    assert reasons(diff(old, new, ignore_columns=("stamp",))) == []
+    [finding] = diff(old, new, ignore_columns=("stamp", "Stamp")).findings
+    assert finding.verdict == "note" and "Stamp" in finding.message
+    assert "[a, b]" in diff(old, new, key=("a,b",)).findings[0].message
+
+
 @pytest.mark.parametrize(
     ("name", "content"),
     [
