@@ -1,5 +1,6 @@
 """The `autoupdate` command. Each module here parses, calls and prints; heavy imports wait until a command runs."""
 
+import atexit
 import gc
 import os
 import signal
@@ -16,7 +17,8 @@ _INTERRUPTED = 130
 
 class _Group(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
-        gc.set_threshold(100_000)  # Imports make many objects and no garbage.
+        gc.set_threshold(400_000)  # Imports make many objects and no garbage.
+        atexit.register(gc.freeze)  # Nor is there any point in looking for it on the way out.
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # A cancelled job cleans up as after Ctrl-C.
         try:
             return super().invoke(ctx)

@@ -75,11 +75,12 @@ def put(snapshot: str, file: Path, append: bool, any_columns: bool, **options: A
 
 def _execute(as_json: bool, push: bool, **flags: Any) -> None:
     from autoupdate import pipeline
-    from autoupdate.report import console, json, markdown, terminal
     from autoupdate.results import Outcome
 
     options = Options(push=push or flags["create_pr"], **flags)
     results = pipeline.run(options)
+    from autoupdate.report import console, json, markdown, terminal  # Not before, or the first request would wait.
+
     write_job_summary(lambda: markdown.job_summary(results, options.dry_run))
     if as_json:
         click.echo(inert_json(json.of_run(results, console.shows_all_values())))
