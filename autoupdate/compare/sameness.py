@@ -77,7 +77,7 @@ def _same_content(a: Path, b: Path, name: str, rules: Rules) -> bool:
             and not (rules.ignore_columns or rules.ignore_lines)
             and all(map(_has_a_row_a_line, (a, b)))
         ):
-            return _unordered_lines(a, name) == _unordered_lines(b, name)
+            return _text_size(a) == _text_size(b) and _unordered_lines(a, name) == _unordered_lines(b, name)
         return _same_pieces(_delimited_pieces(a, name, rules), _delimited_pieces(b, name, rules))
     if kind in (Kind.JSON, Kind.JSON_LINES):
         pieces = partial(_json_pieces, name=name, rules=rules)
@@ -137,6 +137,12 @@ def _has_mixed_line_ends(*paths: Path) -> bool:
 def _has_a_row_a_line(path: Path) -> bool:
     start = head(path)
     return b"\n" in start and b"\0" not in start and not has_open_quote(path)
+
+
+def _text_size(path: Path) -> int:
+    """Without line ends or a byte order mark. Most changes show in it, which spares the hashing."""
+    line_ends = sum(block.count(b"\n") + (b"\r" in block and block.count(b"\r")) for block in blocks(path))
+    return path.stat().st_size - line_ends - len(codecs.BOM_UTF8) * head(path).startswith(codecs.BOM_UTF8)
 
 
 def _unordered_lines(path: Path, name: str) -> tuple[list[bytes], int]:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from functools import cache
 from itertools import chain, islice
 
 from autoupdate.tables.model import Row, Table
@@ -27,7 +26,7 @@ class Sample:
         self.complete = next(rest, None) is None
         self.size = len(rows)
         self._columns = dict(zip(table.columns, zip(*rows, strict=False), strict=False))
-        self.glance = cache(self._glance)
+        self._glances: dict[str, list[str]] = {}  # A cached method would be a cycle, and keep the rows alive.
 
     def column(self, name: str) -> Row:
         return self._columns.get(name) or (None,) * self.size
@@ -35,10 +34,12 @@ class Sample:
     def rows(self, names: Sequence[str]) -> list[Row]:
         return list(zip(*map(self.column, names), strict=True))
 
-    def _glance(self, name: str) -> list[str]:
+    def glance(self, name: str) -> list[str]:
         """Some filled cells, from all over the sample."""
-        cells = list(filter(None, self.column(name)))
-        return filled(cells[:: len(cells) // _GLANCE + 1])
+        if name not in self._glances:
+            cells = list(filter(None, self.column(name)))
+            self._glances[name] = filled(cells[:: len(cells) // _GLANCE + 1])
+        return self._glances[name]
 
     def is_numeric(self, name: str) -> bool:
         cells = self.glance(name)

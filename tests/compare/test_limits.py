@@ -1,17 +1,19 @@
 """Input past a limit is refused, and nothing reaches outside its folder."""
 
+import gc
 import gzip
 import os
 import subprocess
 import sys
 import tempfile
+import tracemalloc
 
 import pytest
 
 from autoupdate.compare import compare
 from autoupdate.rules import Rules
 from benchmarks.measure import measure
-from tests.compare.samples import as_csv, reasons, revised, workbook, zipped
+from tests.compare.samples import as_csv, as_json, as_parquet, as_xlsx, reasons, revised, workbook, zipped
 
 ZEROS = b"0" * 2000
 
@@ -104,3 +106,21 @@ def test_a_bomb_is_refused_under_a_memory_cap(tmp_path):
     )
     assert (done.returncode, done.stderr) == (1, "")
     assert "over the limit" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("name", "write"), [("d.csv", as_csv), ("d.json", as_json), ("d.parquet", as_parquet), ("d.xlsx", as_xlsx)]
+)
+def test_a_comparison_frees_its_rows_without_the_garbage_collector(save, name, write):
+    """The command collects rarely, so rows in a reference cycle would pile up over a busy day."""
+    rows = [(number, f"row {number}", number + 0.5) for number in range(1000)]
+    old, new = save(write(rows)), save(write(revised(rows)))
+    compare(old, new, name, Rules())  # Imports and caches.
+    gc.disable()
+    tracemalloc.start()
+    try:
+        assert compare(old, new, name, Rules()).tables[0].rows.changed == 1
+        assert tracemalloc.get_traced_memory()[0] < 200_000
+    finally:
+        tracemalloc.stop()
+        gc.enable()
