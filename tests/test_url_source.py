@@ -6,7 +6,8 @@ import time
 
 import pytest
 
-from tests.support.repo import md5, table
+from tests.compare.samples import zipped
+from tests.support.repo import Updates, md5, table
 from tests.support.web import Publisher, Reply
 
 CSV = {"Content-Type": "text/csv"}
@@ -122,16 +123,21 @@ def test_fetches_run_side_by_side_with_at_most_8_to_a_host(repo, publisher):
     assert repo.run("--dry-run").outcome == "unchanged" and max(most) == 8
 
 
-def test_a_trickle_meets_the_time_out_and_an_endless_body_the_size_limit(repo, publisher):
+def test_time_size_redirects_and_members_meet_their_limits_under_a_memory_cap(repo, publisher):
     def forever(chunk, pause):
         for _ in range(2000):
             time.sleep(pause)
             yield chunk
 
     repo.snapshot("a.csv", name="Slow", timeout=1, url=publisher.publish("a", lambda _: Reply(forever(b"1\n", 0.05))))
-    repo.snapshot("b.csv", name="Big", url=publisher.publish("b", lambda _: Reply(forever(b"1\n" * 50_000, 0))))
-    run = repo.run(status=1, env={"AUTOUPDATE_MAX_DOWNLOAD_BYTES": "3000000"})
-    assert "timed out" in run["Slow"]["reasons"][0] and "MAX_DOWNLOAD_BYTES" in run["Big"]["reasons"][0]
+    repo.snapshot("b.csv", name="Big", url=publisher.publish("b", lambda _: Reply(forever(b"1\n" * 500_000, 0))))
+    repo.snapshot("c.csv", name="Loop", url=publisher.publish("c", Reply("", 302, {"Location": "c"})))
+    repo.snapshot("d.zip", name="Many", url=publisher.publish("d", zipped(dict.fromkeys(map(str, range(100_001)), ""))))
+    capped = "ulimit -d 300000; AUTOUPDATE_MAX_DOWNLOAD_BYTES=400000000 exec autoupdate run --json"
+    run = Updates(repo.call("bash", "-c", capped, status=1))
+    causes = {"Slow": "timed out", "Big": "MAX_DOWNLOAD_BYTES", "Loop": "MAX_REDIRECTS", "Many": "MAX_ARCHIVE_MEMBERS"}
+    for name, cause in causes.items():
+        assert cause in run[name]["reasons"][0]
 
 
 def test_an_unchanged_source_costs_one_304_from_a_new_clone(repo, publisher):
