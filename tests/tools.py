@@ -18,11 +18,11 @@ PACKAGES = {
 }
 
 
-def tool(name):
+def tool(name, folder=TOOLS):
     """The program's path. Its package's other programs stand beside it."""
-    prefix = TOOLS / name
-    TOOLS.mkdir(exist_ok=True)
-    with FileLock(TOOLS / f"{name}.lock"):
+    prefix = folder / name
+    folder.mkdir(exist_ok=True)
+    with FileLock(folder / f"{name}.lock"):
         if not (prefix / "installed").exists():
             asyncio.run(_install(PACKAGES[name], prefix))
             (prefix / "installed").touch()

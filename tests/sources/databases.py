@@ -72,7 +72,7 @@ def postgres():
     user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses root.
     with _folder(user) as folder:
         if user and any(not parent.stat().st_mode & 0o001 for parent in programs.parents):
-            programs = shutil.copytree(programs.parent, folder / "programs", symlinks=True) / "bin"
+            programs = tool("postgres", folder).parent  # A copy would still look for its files in the checkout.
         (folder / "password").write_text(PASSWORD)
         options = {"user": user, "cwd": folder}
         initdb = [programs / "initdb", "data", "-U", "owner", "-A", "scram-sha-256", "--pwfile=password", "--no-sync"]
