@@ -3,7 +3,6 @@
 Content is compared exactly, piece by piece. Only pieces that may move are hashed, with BLAKE2.
 """
 
-import codecs
 import hashlib
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
@@ -21,7 +20,7 @@ from autoupdate.tables.json_stream import to_text, walk
 from autoupdate.tables.kinds import Kind, kind_of, suffix
 from autoupdate.tables.model import reading
 from autoupdate.tables.scratch import Scratch
-from autoupdate.tables.text import BLOCK, blocks, encoding_of, has_open_quote, head
+from autoupdate.tables.text import BLOCK, blocks, bom_size, encoding_of, has_open_quote, head
 from autoupdate.tables.unpack import unpack
 from autoupdate.tables.workbook import ONE_AT_A_TIME, layout_of, sheets
 
@@ -142,14 +141,14 @@ def _has_a_row_a_line(path: Path) -> bool:
 def _text_size(path: Path) -> int:
     """Without line ends or a byte order mark. Most changes show in it, which spares the hashing."""
     line_ends = sum(block.count(b"\n") + (b"\r" in block and block.count(b"\r")) for block in blocks(path))
-    return path.stat().st_size - line_ends - len(codecs.BOM_UTF8) * head(path).startswith(codecs.BOM_UTF8)
+    return path.stat().st_size - line_ends - bom_size(path)
 
 
 def _unordered_lines(path: Path, name: str) -> tuple[list[bytes], int]:
     """The lines down to the header, and a sum of the others' hashes. Much quicker than parsing their cells."""
     layout = find_layout(list(islice(sniff(path, name, ()).records(), ROWS_NEEDED)))
     with path.open("rb") as file:
-        file.seek(len(codecs.BOM_UTF8) * head(path).startswith(codecs.BOM_UTF8))
+        file.seek(bom_size(path))
         lines = map(bytes.rstrip, file, repeat(b"\r\n"))
         above = list(islice(lines, layout.first_row))
         return above, sum(map(int.from_bytes, map(hashlib.blake2s.digest, map(hashlib.blake2s, lines))))

@@ -24,7 +24,9 @@ from autoupdate.snapshot.source import source_of
 from autoupdate.tree import Tree
 
 _SPELLINGS = ("autoupdate", "auto_update", "auto-update")  # The first is right; the others must not go unnoticed.
-_NAME_IN_BROKEN_YAML = re.compile(r"(?i:auto[-_]?updates?):(?:.*\n\s)*?[\s{]*name:[ \t]*['\"]?([^'\"#,}\r\n]+)")
+_NAME_IN_BROKEN_YAML = re.compile(
+    rf"(?i:(?:{'|'.join(_SPELLINGS)})s?):" r"(?:.*\n\s)*?[\s{]*name:[ \t]*['\"]?([^'\"#,}\r\n]+)"
+)
 
 
 @dataclass

@@ -1,6 +1,5 @@
 """Writes an appended CSV or JSON file in the manner of its previous version."""
 
-import codecs
 import tempfile
 from collections.abc import Iterable, Iterator
 from itertools import chain, groupby, islice, takewhile
@@ -17,7 +16,7 @@ from autoupdate.tables.header import ROWS_NEEDED, find_layout
 from autoupdate.tables.json_stream import Part, Place, walk
 from autoupdate.tables.kinds import Kind, kind_of
 from autoupdate.tables.model import Table
-from autoupdate.tables.text import head
+from autoupdate.tables.text import bom_size
 from autoupdate.tables.unpack import inner_name
 from autoupdate.tables.write_text import delimited_lines, json_array, json_lines, open_text, write_text
 
@@ -27,7 +26,7 @@ def write_delimited(previous: Path, new: Path, target: Path, name: str, session:
     old_file, new_file = sniff(previous, inner_name(name)), sniff(new, inner_name(name))
     first = next(_as_written(old_file))[0]
     line_end = first[len(first.rstrip("\r\n")) :] or "\n"
-    has_no_mark = old_file.encoding == "utf-8-sig" and head(previous, 3) != codecs.BOM_UTF8
+    has_no_mark = old_file.encoding == "utf-8-sig" and not bom_size(previous)
     encoding = "utf-8" if has_no_mark else old_file.encoding
     try:
         with tempfile.TemporaryFile() as shelf, open_text(target, name, encoding, "surrogateescape") as file:

@@ -1,6 +1,5 @@
 """CSV, TSV and their relatives."""
 
-import codecs
 import csv
 import re
 from collections import Counter
@@ -14,7 +13,7 @@ from typing import TYPE_CHECKING
 from autoupdate.tables.header import ROWS_NEEDED, find_layout
 from autoupdate.tables.kinds import suffix
 from autoupdate.tables.model import Lines, Row, Table, Unreadable, reading
-from autoupdate.tables.text import encoding_of, head
+from autoupdate.tables.text import bom_size, encoding_of, head
 from autoupdate.tables.values import is_number
 
 if TYPE_CHECKING:
@@ -133,7 +132,7 @@ def _in_place(file: DelimitedFile, first_row: int) -> Lines | None:
     above = "".join(islice(file.lines("surrogateescape"), parser.line_num))
     if parser.line_num != first_row or (first_row > 1 and '"' in above):  # The engine would count these otherwise.
         return None
-    mark = len(codecs.BOM_UTF8) if head(file.path, 3) == codecs.BOM_UTF8 else 0
+    mark = bom_size(file.path)
     return Lines(file.path, mark + len(above.encode("utf-8", "surrogateescape")), first_row, file.delimiter)
 
 

@@ -1,5 +1,6 @@
 """Bytes to text."""
 
+import codecs
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,6 +12,11 @@ _ENCODINGS = {"utf_8": "utf-8-sig", "utf_16": "utf_16", "cp1252": "cp1252"}
 def head(path: Path, size: int = 1 << 16) -> bytes:
     with path.open("rb") as file:
         return file.read(size)
+
+
+def bom_size(path: Path) -> int:
+    """Of UTF-8's byte order mark; 0 if the file has none."""
+    return len(codecs.BOM_UTF8) if head(path, 3) == codecs.BOM_UTF8 else 0
 
 
 def blocks(path: Path) -> Iterator[bytes]:
