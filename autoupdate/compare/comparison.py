@@ -12,7 +12,7 @@ from autoupdate.compare.table import Request
 from autoupdate.errors import UpdateError
 from autoupdate.rules import HOLDS, Rules
 from autoupdate.tables.geo import can_read_geo, sidecars
-from autoupdate.tables.kinds import suffix
+from autoupdate.tables.kinds import Kind, kind_of, suffix
 from autoupdate.tables.model import Unreadable
 from autoupdate.tables.scratch import Scratch
 from autoupdate.tables.unpack import inner_name, is_container, unpack
@@ -125,9 +125,7 @@ def _describe_same(files: Files, tally: Tally) -> Comparison:
 
 def _check_whole(tally: Tally, files: Files, had_last: bool) -> None:
     _check_keys(tally)
-    strangers = [name for name in tally.request.rules.ignore_columns if name not in tally.columns]
-    if strangers and tally.columns and not tally.in_container:
-        tally.findings.append(Finding("note", "ignore", f"ignore.columns names {quoted(strangers)}: no such column."))
+    _check_ignored_columns(tally, files)
     if tally.request.rules.allow_empty:
         return
     if tally.in_container and not any(path.stat().st_size for path in files.values()):
@@ -136,6 +134,14 @@ def _check_whole(tally: Tally, files: Files, had_last: bool) -> None:
         tally.findings.append(
             Finding("fail", "no_rows", "There are no rows: it may be an error message. If not, set checks.allow_empty.")
         )
+
+
+def _check_ignored_columns(tally: Tally, files: Files) -> None:
+    # In JSON the setting also names fields around the records and whole objects, which are no columns.
+    is_json = any(kind_of(name) in (Kind.JSON, Kind.JSON_LINES) for name in files)
+    strangers = [name for name in tally.request.rules.ignore_columns if name not in tally.columns]
+    if strangers and tally.columns and not (tally.in_container or is_json):
+        tally.findings.append(Finding("note", "ignore", f"ignore.columns names {quoted(strangers)}: no such column."))
 
 
 def _check_keys(tally: Tally) -> None:

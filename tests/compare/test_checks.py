@@ -57,6 +57,12 @@ def test_settings_that_name_no_column_are_pointed_out(diff):
     assert "[a, b]" in diff(old, new, key=("a,b",)).findings[0].message
 
 
+@pytest.mark.parametrize("ignored", ["generated", "about"])
+def test_json_may_ignore_fields_that_are_no_column(diff, ignored):
+    old = '{"generated": 1, "data": [{"id": 1, "v": 5, "about": {"t": 1}}, {"id": 2, "v": 6, "about": {"t": 1}}]}'
+    assert reasons(diff(old, old.replace("6", "7"), "d.json", ignore_columns=(ignored,))) == []
+
+
 @pytest.mark.parametrize(
     ("name", "content"),
     [
