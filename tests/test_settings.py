@@ -73,6 +73,7 @@ MISTAKES = {
     "public": (BLOCK + "  is_public: maybe\n", ":5: `is_public` must be true or false"),
     "both": (BLOCK + "autoupdate:\n  name: other\n", "two `autoupdate` blocks"),
     "misplaced": ("meta:\n  origin:\n    autoupdate:\n      name: {}\n", ":3: move the `autoupdate` block"),
+    "stray": ("meta:\n  origin:\n    autoupdate:\n    name: {}\n", ":3: move the `autoupdate` block"),
     "plural": (BLOCK.replace("autoupdate", "autoupdates"), ":2: write `autoupdate` for `autoupdates`"),
     "snake": (BLOCK.replace("autoupdate", "Auto_Update"), ":2: write `autoupdate` for `Auto_Update`"),
     "parent": (BLOCK.replace("meta", "mta"), ":2: move the `autoupdate` block"),

@@ -181,10 +181,10 @@ class _Discovery:
 def _refuse_stray_block(document: Document) -> None:
     """A misspelt or misplaced block would opt its file out without a word."""
     for key, value in (entry for node in document.root.walk() for entry in node.entries):
+        if key.text == "autoupdate":
+            raise UpdateError(f"{document.path}:{key.line}: move the `autoupdate` block directly under `meta`.")
         if key.text.lower().removesuffix("s") in _SPELLINGS and value.actual.kind == "mapping":
-            advice = "move the `autoupdate` block directly under `meta`"
-            advice = advice if key.text == "autoupdate" else f"write `autoupdate` for `{key.text}`"
-            raise UpdateError(f"{document.path}:{key.line}: {advice}.")
+            raise UpdateError(f"{document.path}:{key.line}: write `autoupdate` for `{key.text}`.")
 
 
 def _group_values(block: dict[str, Any]) -> list[tuple[str, Any, GroupSettings]]:
