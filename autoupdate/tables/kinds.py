@@ -13,7 +13,7 @@ class Kind(Enum):
     GEO = (".gpkg", ".shp")
     HTML = (".html", ".htm", ".xhtml")
     TEXT = (".txt", ".md", ".rst", ".xml", ".svg", ".kml", ".gml", ".rdf", ".ttl", ".yaml", ".yml", ".toml", ".sql")
-    OTHER = ()
+    OTHER = ("",)  # Not (), which early releases of Python 3.11 replace with a bare object.
 
 
 SERVER_SCRIPTS = (".php", ".asp", ".aspx", ".ashx", ".jsp", ".cgi", ".cfm")  # These say nothing of what they serve.
