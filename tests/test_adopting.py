@@ -2,7 +2,6 @@
 
 import io
 import json
-import tarfile
 
 import jsonschema
 import openpyxl
@@ -203,8 +202,7 @@ def test_a_framework_in_our_world_in_datas_style(owid, minio):
 
 
 def test_our_world_in_datas_real_files_need_no_edit(owid, minio, outside_data):
-    with tarfile.open(outside_data / "real-dvc-files.tar.gz") as archive:
-        archive.extractall(owid.root, filter="data")
+    owid.call("tar", "--no-same-owner", "-xzf", outside_data / "real-dvc-files.tar.gz")
     files = [path for path in owid.root.rglob("*.dvc") if "autoupdate" in yaml.safe_load(path.read_text())]
     workbook = openpyxl.Workbook()
     for line in table().splitlines():
