@@ -25,7 +25,7 @@ MANY_SMALL = """
 import sys
 from pathlib import Path
 from autoupdate.compare import compare
-from autoupdate.rules import Rules
+from autoupdate.tables.rules import Rules
 files = sorted(Path(sys.argv[1]).glob("*-old.csv"))
 results = [compare(old, old.with_name(old.name.replace("old", "new")), "data.csv", Rules()) for old in files]
 print(sum(result.tables[0].rows.changed for result in results))

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 import yaml
 
+from autoupdate.base.limits import Limit
 from autoupdate.cli import main
-from autoupdate.limits import Limit
-from autoupdate.record import parse
+from autoupdate.model.trailers import parse
 from autoupdate.snapshot.json_schema import dvc_file_schema, toml_schema
 from tests.support.repo import table
 

@@ -10,14 +10,14 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from autoupdate.content import Pointer
-from autoupdate.git import Git
+from autoupdate.base.content import Pointer
+from autoupdate.git.repository import Git
+from autoupdate.git.tree import Tree
 from autoupdate.snapshot import fields
 from autoupdate.snapshot.discover import discover
 from autoupdate.snapshot.document import Document
 from autoupdate.snapshot.edit import REMOVE, edit, move_under
 from autoupdate.snapshot.project import Project
-from autoupdate.tree import Tree
 
 
 def test_every_real_file_changes_only_in_our_values(repo, outside_data, monkeypatch):

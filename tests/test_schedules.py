@@ -5,7 +5,7 @@ from datetime import datetime
 
 import pytest
 
-from autoupdate.schedule import Schedule
+from autoupdate.base.timetable import Schedule
 from tests.support.repo import table
 from tests.support.web import Reply
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from autoupdate.setup.init import WORKFLOWS, workflow
+from autoupdate.commands.init import WORKFLOWS, workflow
 from tests.support.repo import BIN, md5, table
 from tests.tools import tool
 

@@ -9,8 +9,8 @@ from typing import Any
 
 import click
 
+from autoupdate.base.errors import Error, SetupError
 from autoupdate.cli import diff, history, review, run, setup, timing
-from autoupdate.errors import Error, SetupError
 
 _INTERRUPTED = 130
 
@@ -29,8 +29,8 @@ class _Group(click.Group):
         except BrokenPipeError:
             raise
         except (Error, OSError) as error:
-            from autoupdate.escape import plain
-            from autoupdate.redact import redact
+            from autoupdate.base.escape import plain
+            from autoupdate.base.redact import redact
 
             click.echo(plain(redact(f"error: {error}")), err=True)
             ctx.exit(2 if isinstance(error, SetupError) else 1)

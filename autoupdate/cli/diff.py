@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from autoupdate.errors import SetupError
-from autoupdate.redact import redact, redact_values
-from autoupdate.rules import HOLDS, Hold, Rules
+from autoupdate.base.errors import SetupError
+from autoupdate.base.redact import redact, redact_values
+from autoupdate.tables.rules import HOLDS, Hold, Rules
 
 if TYPE_CHECKING:
     from autoupdate.compare import Comparison
@@ -42,7 +42,7 @@ def diff(old: str, new: Path | None, rev: str | None, as_json: bool, html: Path 
     from autoupdate.report.console import shows_all_values
 
     if new is None:
-        from autoupdate.versions import stored_pair
+        from autoupdate.commands.versions import stored_pair
 
         with stored_pair(old, rev) as pair:
             name, show_values = pair.name, pair.show_values
@@ -105,8 +105,8 @@ def _with_options(
 
 
 def _refuse_key(comparison: "Comparison", key: str) -> None:
-    from autoupdate.compare.results import quoted
-    from autoupdate.escape import one_line
+    from autoupdate.base.escape import one_line
+    from autoupdate.compare.differences import quoted
 
     columns = list(dict.fromkeys(column for table in comparison.tables for column in table.columns))
     raise SetupError(one_line(f"--key {key} names a column that is not there. The columns are {quoted(columns, 30)}."))
@@ -123,7 +123,7 @@ def _write_html(path: Path, name: str, comparison: "Comparison", show_values: bo
 
 def _print(comparison: "Comparison", name: str, show_values: bool, as_json: bool) -> None:
     if as_json:
-        from autoupdate.escape import inert_json
+        from autoupdate.base.escape import inert_json
 
         click.echo(inert_json(redact_values(comparison.to_json(show_values))))
         return

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import click
 
+from autoupdate.base.errors import Error, SetupError
+from autoupdate.base.escape import inert_json
 from autoupdate.cli.shared import complete_name, json_option, name_argument, say_edited
-from autoupdate.errors import Error, SetupError
-from autoupdate.escape import inert_json
 
 
 def _time(_context: click.Context, _parameter: click.Parameter, text: str | None) -> datetime | None:
@@ -35,13 +35,14 @@ def list_updates(at: datetime | None, as_json: bool) -> None:
     Example:
       autoupdate list
     """
-    from autoupdate import clock, overview
+    from autoupdate.base import clock
+    from autoupdate.commands import status
     from autoupdate.report import console
-    from autoupdate.workspace import open_checkout
+    from autoupdate.workspace.checkout import open_checkout
 
     with open_checkout() as checkout:
-        states = overview.states(checkout)
-        entries = [overview.entry(update, states[update.name], at or clock.now()) for update in checkout.updates]
+        states = status.states(checkout)
+        entries = [status.entry(update, states[update.name], at or clock.now()) for update in checkout.updates]
     errors = [error for entry in entries for error in entry["errors"]]
     if as_json:
         click.echo(inert_json({"updates": entries}))
@@ -87,15 +88,15 @@ def log(name: str, limit: int, as_json: bool) -> None:
     Example:
       autoupdate log Wildfires
     """
-    from autoupdate import overview
-    from autoupdate.lookup import find_update
+    from autoupdate.commands import status
+    from autoupdate.commands.versions import past_versions
     from autoupdate.report import console, json, words
-    from autoupdate.versions import past_versions
-    from autoupdate.workspace import open_checkout
+    from autoupdate.workspace.checkout import open_checkout
+    from autoupdate.workspace.lookup import find_update
 
     with open_checkout() as checkout:
         update = find_update(checkout, name)
-        runs = overview.states(checkout)[update.name].history[::-1][:limit]
+        runs = status.states(checkout)[update.name].history[::-1][:limit]
         versions = [(s.key, version) for s in update.snapshots for version in past_versions(checkout, s, limit)]
         shallow = checkout.clone.shallow_commits
     if as_json:
@@ -136,10 +137,10 @@ def pull(names: tuple[str, ...], rev: str | None, output: Path | None, force: bo
     Example:
       autoupdate pull Wildfires --rev HEAD~3 --output /tmp/fires.csv
     """
-    from autoupdate import versions
-    from autoupdate.lookup import find_snapshots
+    from autoupdate.commands import versions
     from autoupdate.report import console
-    from autoupdate.workspace import open_checkout
+    from autoupdate.workspace.checkout import open_checkout
+    from autoupdate.workspace.lookup import find_snapshots
 
     failed = False
     with open_checkout() as checkout:
@@ -171,9 +172,9 @@ def restore(snapshot: str, revision: str) -> None:
     Example:
       autoupdate restore snapshots/fires.csv.dvc --to HEAD~3
     """
-    from autoupdate import versions
-    from autoupdate.lookup import find_snapshot
-    from autoupdate.workspace import open_checkout
+    from autoupdate.commands import versions
+    from autoupdate.workspace.checkout import open_checkout
+    from autoupdate.workspace.lookup import find_snapshot
 
     with open_checkout() as checkout:
         found = find_snapshot(checkout, snapshot, any_dvc_file=True)

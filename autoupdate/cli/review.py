@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
+from autoupdate.base.escape import inert_json
 from autoupdate.cli.shared import json_option, write_job_summary
-from autoupdate.escape import inert_json
 
 
 @click.command()
@@ -24,11 +24,11 @@ def review(base: str, accept: bool, html: Path | None, as_json: bool) -> None:
     Example:
       autoupdate review --base origin/main --html report.html
     """
-    from autoupdate.redact import redact, redact_values
+    from autoupdate.base.redact import redact, redact_values
+    from autoupdate.commands.review import Review, is_accepted
     from autoupdate.report import console, json, markdown, terminal
     from autoupdate.report import html as page
-    from autoupdate.review import Review, is_accepted
-    from autoupdate.workspace import open_checkout
+    from autoupdate.workspace.checkout import open_checkout
 
     with open_checkout() as checkout:
         reviewer = Review(checkout, base)

@@ -8,9 +8,9 @@ from typing import Any
 
 import click
 
+from autoupdate.base.escape import inert_json
 from autoupdate.cli.shared import complete_name, json_option, write_job_summary
-from autoupdate.escape import inert_json
-from autoupdate.options import Options, Upload
+from autoupdate.model.options import Options, Upload
 
 
 def _shard(_context: click.Context, _parameter: click.Parameter, text: str) -> tuple[int, int]:
@@ -74,8 +74,8 @@ def put(snapshot: str, file: Path, append: bool, any_columns: bool, **options: A
 
 
 def _execute(as_json: bool, push: bool, **flags: Any) -> None:
-    from autoupdate import pipeline
-    from autoupdate.results import Outcome
+    from autoupdate.model.results import Outcome
+    from autoupdate.run import pipeline
 
     options = Options(push=push or flags["create_pr"], **flags)
     results = pipeline.run(options)

@@ -21,8 +21,8 @@ def init(store: str | None, endpoint: str | None, action: str | None) -> None:
     Example:
       autoupdate init --store r2://datasets --endpoint https://ACCOUNT_ID.r2.cloudflarestorage.com
     """
-    from autoupdate.setup.init import init as set_up
-    from autoupdate.workspace import open_checkout
+    from autoupdate.commands.init import init as set_up
+    from autoupdate.workspace.checkout import open_checkout
 
     with open_checkout() as checkout:
         report = set_up(checkout, store, endpoint, action)
@@ -52,8 +52,8 @@ def add(what: str | None, script: Path | None, url: str | None, manual: bool, to
     """
     import shlex
 
-    from autoupdate.setup.add import add as opt_in
-    from autoupdate.workspace import open_checkout
+    from autoupdate.commands.add import add as opt_in
+    from autoupdate.workspace.checkout import open_checkout
 
     urls, paths = ([what, url], [to]) if what and "://" in what else ([url], [what, to])
     if sum(map(bool, [*urls, script, manual])) > 1 or sum(map(bool, paths)) > 1 or not any([*urls, script, *paths]):
@@ -76,8 +76,8 @@ def remove(name: str) -> None:
     Example:
       autoupdate remove snapshots/fires.csv.dvc
     """
-    from autoupdate.setup.add import remove as opt_out
-    from autoupdate.workspace import open_checkout
+    from autoupdate.commands.add import remove as opt_out
+    from autoupdate.workspace.checkout import open_checkout
 
     with open_checkout() as checkout:
         say_edited(opt_out(checkout, name))
@@ -93,9 +93,9 @@ def validate(fix: bool, online: bool) -> None:
     Example:
       autoupdate validate --online
     """
+    from autoupdate.commands import validate as checks
     from autoupdate.report import console
-    from autoupdate.setup import validate as checks
-    from autoupdate.workspace import open_checkout
+    from autoupdate.workspace.checkout import open_checkout
 
     with open_checkout() as checkout:
         problems = dict.fromkeys([*checks.offline(checkout, fix), *(checks.online(checkout) if online else ())])

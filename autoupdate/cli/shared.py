@@ -7,14 +7,14 @@ from pathlib import Path
 
 import click
 
-from autoupdate.errors import Error
+from autoupdate.base.errors import Error
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 
 
 def complete_name(_context: click.Context, _parameter: click.Parameter, start: str) -> list[str]:
     with suppress(Error):
-        from autoupdate.workspace import open_checkout
+        from autoupdate.workspace.checkout import open_checkout
 
         with open_checkout() as checkout:
             return [update.name for update in checkout.updates if update.name.lower().startswith(start.lower())]

@@ -16,9 +16,9 @@ def pause(name: str) -> None:
     Example:
       autoupdate pause Wildfires
     """
-    from autoupdate.lookup import find_update
-    from autoupdate.setup.timing import set_keys
-    from autoupdate.workspace import open_checkout
+    from autoupdate.commands.schedule import set_keys
+    from autoupdate.workspace.checkout import open_checkout
+    from autoupdate.workspace.lookup import find_update
 
     with open_checkout() as checkout:
         say_edited(set_keys(checkout, find_update(checkout, name), {"paused": True}))
@@ -33,14 +33,14 @@ def resume(name: str) -> None:
     Example:
       autoupdate resume Wildfires
     """
-    from autoupdate import overview
-    from autoupdate.lookup import find_update
-    from autoupdate.setup.timing import resumption, set_keys
-    from autoupdate.workspace import open_checkout
+    from autoupdate.commands import status
+    from autoupdate.commands.schedule import resumption, set_keys
+    from autoupdate.workspace.checkout import open_checkout
+    from autoupdate.workspace.lookup import find_update
 
     with open_checkout() as checkout:
         update = find_update(checkout, name)
-        say_edited(set_keys(checkout, update, resumption(checkout, update, overview.states(checkout)[update.name])))
+        say_edited(set_keys(checkout, update, resumption(checkout, update, status.states(checkout)[update.name])))
 
 
 @click.command()
@@ -63,12 +63,12 @@ def schedule(name: str, at: str | None, timezone: str | None, clear: bool, **per
     """
     from zoneinfo import ZoneInfo
 
-    from autoupdate import clock
-    from autoupdate.lookup import find_update
-    from autoupdate.setup.timing import set_keys, skipped_months, timing
+    from autoupdate.base import clock
+    from autoupdate.commands.schedule import set_keys, skipped_months, timing
     from autoupdate.snapshot.discover import discover
     from autoupdate.snapshot.edit import REMOVE
-    from autoupdate.workspace import open_checkout
+    from autoupdate.workspace.checkout import open_checkout
+    from autoupdate.workspace.lookup import find_update
 
     chosen = {period: None if day is True else day for period, day in periods.items() if day not in (None, False)}
     if len(chosen) > 1 or (clear and (chosen or at or timezone)) or (at and (not chosen or "cron" in chosen)):

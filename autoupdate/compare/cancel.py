@@ -8,8 +8,8 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import BinaryIO
 
-from autoupdate.tables.model import Lines
 from autoupdate.tables.scratch import Scratch
+from autoupdate.tables.table import Lines
 from autoupdate.tables.text import has_open_quote
 
 _BUFFER = 1 << 20

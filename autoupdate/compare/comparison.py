@@ -4,17 +4,17 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from autoupdate.base.errors import UpdateError
+from autoupdate.compare.differences import Comparison, FileDiff, Finding, quoted, web_page_finding
 from autoupdate.compare.member import Member, Tally, unchanged
-from autoupdate.compare.results import Comparison, FileDiff, Finding, quoted, web_page_finding
 from autoupdate.compare.sameness import same_file, same_files
 from autoupdate.compare.stamps import ignore_line
-from autoupdate.compare.table import Request
-from autoupdate.errors import UpdateError
-from autoupdate.rules import HOLDS, Rules
+from autoupdate.compare.table_diff import Request
 from autoupdate.tables.geo import can_read_geo, sidecars
 from autoupdate.tables.kinds import Kind, kind_of, suffix
-from autoupdate.tables.model import Unreadable
+from autoupdate.tables.rules import HOLDS, Rules
 from autoupdate.tables.scratch import Scratch
+from autoupdate.tables.table import Unreadable
 from autoupdate.tables.unpack import inner_name, is_container, unpack
 from autoupdate.tables.web_page import is_web_page
 

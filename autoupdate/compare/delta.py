@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from itertools import zip_longest
 
 from autoupdate.compare.census import Census, Key
+from autoupdate.compare.differences import Cells, MovedColumn, Revision, RowCounts
 from autoupdate.compare.packing import Packing
 from autoupdate.compare.relations import Pair, cells
-from autoupdate.compare.results import Cells, MovedColumn, Revision, RowCounts
 from autoupdate.compare.sample import Sample
 
 REVISED, ADDED, REMOVED = "(in_old and in_new)", "(not in_old)", "(not in_new)"

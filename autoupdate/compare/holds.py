@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from autoupdate.compare.delta import ADDED, EXAMPLES, REMOVED, Delta, count_of
+from autoupdate.compare.differences import Finding, TableDiff, counted, label, quoted
 from autoupdate.compare.relations import cells
-from autoupdate.compare.results import Finding, TableDiff, counted, label, quoted
 from autoupdate.compare.sample import Sample
-from autoupdate.rules import Rules
 from autoupdate.tables.engine import literal
-from autoupdate.tables.model import Table
+from autoupdate.tables.rules import Rules
+from autoupdate.tables.table import Table
 from autoupdate.tables.values import MISSING, NUMBER
 
 

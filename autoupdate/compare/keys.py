@@ -8,7 +8,7 @@ from math import prod
 from autoupdate.compare.census import Census, Key, take_census
 from autoupdate.compare.relations import BEYOND_HEADER, Pair, Relation, cells
 from autoupdate.compare.sample import Sample
-from autoupdate.tables.model import Row
+from autoupdate.tables.table import Row
 from autoupdate.tables.values import is_date
 
 TIME_NAME = re.compile(r"(?i)(^|[\W_])(year|date|month|week|day|quarter|period|time|datetime|jahr|datum|anno)$")

@@ -8,7 +8,7 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from autoupdate.compare.results import LineDiff, common_start, shorten
+from autoupdate.compare.differences import LineDiff, common_start, shorten
 from autoupdate.tables.delimited import without_lines
 from autoupdate.tables.kinds import Kind, kind_of
 from autoupdate.tables.text import encoding_of, head

@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from autoupdate.compare.differences import FileDiff, Finding, RowCounts, TableDiff, quoted, web_page_finding
 from autoupdate.compare.lines import line_diff
-from autoupdate.compare.results import FileDiff, Finding, RowCounts, TableDiff, quoted, web_page_finding
 from autoupdate.compare.stamps import Noise, find_noise
-from autoupdate.compare.table import Request, TooLarge, declared_key, describe, diff_table
+from autoupdate.compare.table_diff import Request, TooLarge, declared_key, describe, diff_table
 from autoupdate.tables.geo import can_read_geo
 from autoupdate.tables.kinds import SERVER_SCRIPTS, Kind, kind_of, suffix
-from autoupdate.tables.model import Table, Unreadable
 from autoupdate.tables.read import tables_in
+from autoupdate.tables.table import Table, Unreadable
 from autoupdate.tables.text import blocks
 from autoupdate.tables.web_page import is_web_page
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from autoupdate.compare.results import Profile, shorten
+from autoupdate.compare.differences import Profile, shorten
 from autoupdate.compare.sample import Sample
 from autoupdate.tables.engine import Session
 

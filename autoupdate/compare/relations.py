@@ -8,8 +8,8 @@ from functools import cached_property, partial
 
 from autoupdate.compare.cancel import cancel
 from autoupdate.tables.engine import Session, file_literal, literal
-from autoupdate.tables.model import Lines, Row, Table
 from autoupdate.tables.scratch import Scratch, Spool
+from autoupdate.tables.table import Lines, Row, Table
 
 BEYOND_HEADER = "(cells beyond the header)"
 WIDEST_TABLE = 60  # The engine pins memory for each column that it stores, joins or groups.

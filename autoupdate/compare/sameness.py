@@ -10,16 +10,16 @@ from itertools import islice, repeat, zip_longest
 from pathlib import Path
 from typing import Any
 
+from autoupdate.base.errors import UpdateError
 from autoupdate.compare.workbook_parts import beyond_cells, same_package
-from autoupdate.errors import UpdateError
-from autoupdate.rules import Rules
 from autoupdate.tables.columnar import as_parquet, parquet_frame, read_parquet
 from autoupdate.tables.delimited import sniff, without_lines
-from autoupdate.tables.header import ROWS_NEEDED, find_layout
+from autoupdate.tables.header import ROWS_NEEDED, find_heading
 from autoupdate.tables.json_stream import to_text, walk
 from autoupdate.tables.kinds import Kind, kind_of, suffix
-from autoupdate.tables.model import reading
+from autoupdate.tables.rules import Rules
 from autoupdate.tables.scratch import Scratch
+from autoupdate.tables.table import reading
 from autoupdate.tables.text import BLOCK, blocks, bom_size, encoding_of, has_open_quote, head
 from autoupdate.tables.unpack import unpack
 from autoupdate.tables.workbook import ONE_AT_A_TIME, layout_of, sheets
@@ -146,7 +146,7 @@ def _text_size(path: Path) -> int:
 
 def _unordered_lines(path: Path, name: str) -> tuple[list[bytes], int]:
     """The lines down to the header, and a sum of the others' hashes. Much quicker than parsing their cells."""
-    layout = find_layout(list(islice(sniff(path, name, ()).records(), ROWS_NEEDED)))
+    layout = find_heading(list(islice(sniff(path, name, ()).records(), ROWS_NEEDED)))
     with path.open("rb") as file:
         file.seek(bom_size(path))
         lines = map(bytes.rstrip, file, repeat(b"\r\n"))
@@ -165,7 +165,7 @@ def _row_pieces(rows: Iterable[Sequence[Any]], columns: Sequence[str], rules: Ru
 
 def _delimited_pieces(path: Path, name: str, rules: Rules) -> Iterator[Piece]:
     file = sniff(path, name, rules.ignore_lines)
-    layout = find_layout(list(islice(file.records(), ROWS_NEEDED)))
+    layout = find_heading(list(islice(file.records(), ROWS_NEEDED)))
     records = file.parse(file.lines("surrogateescape"), strict=True)
     above = list(islice(records, layout.first_row))
     if layout.header:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import chain, islice
 
-from autoupdate.tables.model import Row, Table
+from autoupdate.tables.table import Row, Table
 from autoupdate.tables.values import filled, is_number
 
 _MOST_ROWS = 1000

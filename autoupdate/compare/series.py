@@ -4,8 +4,8 @@ import re
 from collections import defaultdict
 
 from autoupdate.compare.delta import Delta, relative_change
+from autoupdate.compare.differences import Series, label
 from autoupdate.compare.keys import TIME_NAME
-from autoupdate.compare.results import Series, label
 from autoupdate.compare.sample import Sample
 from autoupdate.tables.engine import literal
 from autoupdate.tables.values import is_period

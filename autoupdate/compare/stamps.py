@@ -4,10 +4,10 @@ import json
 import re
 from dataclasses import dataclass
 
-from autoupdate.compare.results import TableDiff
+from autoupdate.compare.differences import TableDiff
 from autoupdate.compare.sample import Sample
-from autoupdate.rules import Rules
-from autoupdate.tables.model import Table
+from autoupdate.tables.rules import Rules
+from autoupdate.tables.table import Table
 from autoupdate.tables.values import is_date, is_year
 
 _STAMP_NAME = re.compile(

@@ -6,8 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from autoupdate import redact
-from autoupdate.errors import SetupError
+from autoupdate.base import redact
+from autoupdate.base.errors import SetupError
 
 _ORIGIN = re.compile(
     r"(?:(?P<scheme>https?)://(?:[^/]*@)?(?P<server>[^/]+(?:/.+)?)/|(?:ssh://)?(?:[^/@]+@)?(?P<host>[^/:]+)(?::\d+/|[:/]))"

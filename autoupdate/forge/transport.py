@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator
 from itertools import count
 from typing import Any
 
-from autoupdate import log
-from autoupdate.errors import UpdateError
+from autoupdate.base import log
+from autoupdate.base.errors import UpdateError
+from autoupdate.base.limits import Limit
 from autoupdate.forge.address import Address
-from autoupdate.limits import Limit
 
 _ATTEMPTS = 4
 _PERMISSIONS = {

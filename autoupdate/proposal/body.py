@@ -3,8 +3,8 @@
 import re
 
 from autoupdate.forge import Pull
-from autoupdate.record import Record
-from autoupdate.results import ACCEPT
+from autoupdate.model.results import ACCEPT
+from autoupdate.model.trailers import Record
 
 REPORT = "report"
 CONFLICTS = "conflicts"

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
-from autoupdate.errors import UpdateError
-from autoupdate.git import File, Git, Merge
-from autoupdate.proposal.files import Change, Changes
-from autoupdate.tree import Tree
+from autoupdate.base.errors import UpdateError
+from autoupdate.git.repository import File, Git, Merge
+from autoupdate.git.tree import Tree
+from autoupdate.proposal.files import FileChange, FileChanges
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,7 @@ class Draft:
     conflicts: tuple[str, ...] = ()  # With the base, left for people.
 
 
-def start(git: Git, base: str, changes: Changes, message: str, leftover: str | None) -> Draft:
+def start(git: Git, base: str, changes: FileChanges, message: str, leftover: str | None) -> Draft:
     commit = git.commit([base], _differences(Tree(git, base), changes), message)
     # A killed or racing run may have pushed this very proposal already.
     if leftover and len(set(git.fields("show", "-z", "-s", "--format=%T %P %cn %B", commit, leftover))) == 1:
@@ -24,7 +24,7 @@ def start(git: Git, base: str, changes: Changes, message: str, leftover: str | N
     return Draft(commit)
 
 
-def extend(git: Git, tip: str, base: str, changes: Changes, message: str, *, record_changed: bool) -> Draft:
+def extend(git: Git, tip: str, base: str, changes: FileChanges, message: str, *, record_changed: bool) -> Draft:
     files = _differences(Tree(git, tip), changes)
     plain = git.commit([tip], files, message) if files or record_changed else tip
     trial = git.merge(plain, base)
@@ -40,13 +40,13 @@ def extend(git: Git, tip: str, base: str, changes: Changes, message: str, *, rec
     return Draft(git.commit([tip, base], files, message, merge.tree))
 
 
-def _differences(tree: Tree, changes: Changes) -> dict[str, File | None]:
+def _differences(tree: Tree, changes: FileChanges) -> dict[str, File | None]:
     current = tree.files(changes)
     wanted = {path: change.apply(path, current.get(path)) for path, change in changes.items()}
     return {path: file for path, file in wanted.items() if file != current.get(path)}
 
 
-def _settle(git: Git, merge: Merge, changes: Changes) -> dict[str, File | None]:
+def _settle(git: Git, merge: Merge, changes: FileChanges) -> dict[str, File | None]:
     """The conflicted files whose conflict is only about our own fields."""
     settled: dict[str, File | None] = {}
     marked = Tree(git, merge.tree).files(merge.conflicts)
@@ -65,7 +65,7 @@ class _Unsettled(Exception):
 
 
 def _settle_file(
-    git: Git, path: str, change: Change, versions: Mapping[int, bytes], marked: File | None
+    git: Git, path: str, change: FileChange, versions: Mapping[int, bytes], marked: File | None
 ) -> File | None:
     if change.overwrite:
         return change.apply(path, None)

@@ -6,21 +6,21 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from autoupdate.git import File
-from autoupdate.record import Record
-from autoupdate.results import Member, Result
+from autoupdate.git.repository import File
+from autoupdate.git.tree import Tree
+from autoupdate.model.results import Member, Result
+from autoupdate.model.trailers import Record
 from autoupdate.snapshot import fields
 from autoupdate.snapshot.document import Document
 from autoupdate.snapshot.edit import edit
-from autoupdate.snapshot.model import Output, Snapshot, file_of
 from autoupdate.snapshot.outputs import Layout
-from autoupdate.tree import Tree
+from autoupdate.snapshot.update import Output, Snapshot, file_of
 
 Edit = Callable[[Document], Document]
 
 
 @dataclass
-class Change:
+class FileChange:
     seed: File | None = None  # Used where the file is missing.
     overwrite: bool = False  # Start from `seed` in any case; with no seed, delete the file.
     edits: list[Edit] = field(default_factory=list)
@@ -38,7 +38,7 @@ class Change:
         return document.source
 
 
-Changes = Mapping[str, Change]
+FileChanges = Mapping[str, FileChange]
 
 
 @dataclass(frozen=True)
@@ -68,10 +68,10 @@ def dated_copies(tree: Tree, snapshots: Iterable[Snapshot], version: str | None)
     return copies
 
 
-def changes_for(result: Result, sides: Sides, layout: Layout) -> Changes:
+def changes_for(result: Result, sides: Sides, layout: Layout) -> FileChanges:
     assert result.record
     record, before = result.record, sides.record or Record(result.update.name)
-    changes: dict[str, Change] = defaultdict(Change)
+    changes: dict[str, FileChange] = defaultdict(FileChange)
     if record.folder:
         _copy_version(changes, result, sides, renew=record.basis != before.basis)
     moving = result.members if record.folder else result.changed
@@ -126,14 +126,14 @@ def _as_in(model: Document, output: Output) -> list[Edit]:
     return [copy]
 
 
-def _copy_version(changes: dict[str, Change], result: Result, sides: Sides, *, renew: bool) -> None:
+def _copy_version(changes: dict[str, FileChange], result: Result, sides: Sides, *, renew: bool) -> None:
     assert result.record and result.record.folder
     version = result.record.folder
     copies = dated_copies(sides.base, result.update.snapshots, version)
     originals = sides.base.files(copies.values())
     for copy, original in copies.items():
         if renew and copy not in sides.peoples_paths:
-            changes[copy] = Change(originals[original], overwrite=True)
+            changes[copy] = FileChange(originals[original], overwrite=True)
         if original.endswith(".dvc"):
             changes[copy].edits.append(partial(_move_wdir, posixpath.basename(posixpath.dirname(original)), version))
             changes[original].edits.append(fields.without_block)
@@ -148,7 +148,7 @@ def _move_wdir(old: str, new: str, document: Document) -> Document:
     )
 
 
-def _take_back(changes: dict[str, Change], key: str, sides: Sides, layout: Layout, *, whole_file: bool) -> None:
+def _take_back(changes: dict[str, FileChange], key: str, sides: Sides, layout: Layout, *, whole_file: bool) -> None:
     """Undoes our part of the branch for one snapshot."""
     assert sides.record and sides.tip and sides.fork
     file, version = file_of(key), sides.record.folder
@@ -164,10 +164,10 @@ def _take_back(changes: dict[str, Change], key: str, sides: Sides, layout: Layou
         folder = f"{posixpath.dirname(copy)}/"
         in_use = any(path.startswith(folder) and change.edits and path != copy for path, change in changes.items())
         unused = {copy} if in_use else {path for path in sides.tip.paths if path.startswith(folder)}
-        changes |= {path: Change(overwrite=True) for path in unused - sides.peoples_paths - sides.base.paths}
+        changes |= {path: FileChange(overwrite=True) for path in unused - sides.peoples_paths - sides.base.paths}
         block = fields.block_place(model)
         restore = [partial(edit, edits={block: model.get(*block)})] if block else []
     if on_base and whole_file and file not in sides.peoples_paths:
-        changes[file] = Change(on_base, overwrite=True)
+        changes[file] = FileChange(on_base, overwrite=True)
     else:
         changes[file].edits += restore

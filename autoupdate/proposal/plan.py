@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-from autoupdate.results import Outcome
+from autoupdate.model.results import Outcome
 
 
 class Resolved(Protocol):

@@ -5,18 +5,18 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from autoupdate import log
-from autoupdate.content import digest
-from autoupdate.errors import UpdateError
+from autoupdate.base import log
+from autoupdate.base.content import digest
+from autoupdate.base.errors import UpdateError
 from autoupdate.forge import Forge, Pull
 from autoupdate.forge.client import BODY_LIMIT
+from autoupdate.git.remote import Remote
+from autoupdate.model.results import ACCEPT, HELD, Result
+from autoupdate.model.trailers import Record
 from autoupdate.proposal import body
 from autoupdate.proposal.branch import Draft
-from autoupdate.proposal.survey import Standing
-from autoupdate.record import Record
-from autoupdate.remote import Remote
+from autoupdate.proposal.survey import ProposalState
 from autoupdate.report import markdown
-from autoupdate.results import ACCEPT, HELD, Result
 
 STATUS = "autoupdate/checks"
 _MARKER_ROOM = 500
@@ -29,7 +29,7 @@ def stamp(result: Result, record: Record) -> str:
 class PullRequest:
     """Each step first looks at what is there, so a run that was killed halfway is finished by the next."""
 
-    def __init__(self, forge: Forge, result: Result, standing: Standing) -> None:
+    def __init__(self, forge: Forge, result: Result, standing: ProposalState) -> None:
         assert result.record
         self._forge = forge
         self._result = result

@@ -5,23 +5,23 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from autoupdate.content import Pointer
-from autoupdate.errors import UpdateError
+from autoupdate.base.content import Pointer
+from autoupdate.base.errors import UpdateError
 from autoupdate.forge import Pull
+from autoupdate.git.tree import Tree
+from autoupdate.model.trailers import Entry, Record, parse
 from autoupdate.proposal import body
-from autoupdate.proposal.history import Commit, History, absent_from_base, newest_record
-from autoupdate.record import Entry, Record, parse
+from autoupdate.proposal.commits import Commit, History, absent_from_base, newest_record
 from autoupdate.snapshot.document import Document
-from autoupdate.snapshot.model import BRANCH_PREFIX, Output, Snapshot, Update, slug_of
-from autoupdate.snapshot.settings import GroupSettings
-from autoupdate.tree import Tree
-from autoupdate.workspace import Workspace
+from autoupdate.snapshot.group_settings import GroupSettings
+from autoupdate.snapshot.update import BRANCH_PREFIX, Output, Snapshot, Update, slug_of
+from autoupdate.workspace.checkout import Workspace
 
 _REMEMBERED_PULLS = 20  # For each branch.
 
 
 @dataclass(frozen=True)
-class Standing:
+class ProposalState:
     lease: str | None = None  # Where the branch is, if it exists.
     tip: str | None = None  # Set while a proposal is open, as are the next four.
     record: Record | None = None
@@ -63,13 +63,13 @@ class Survey:
         self.base = moved or workspace.base_commit
         self.history = History(self._remote, self.base or "")
 
-    def standings(self, updates: Sequence[Update]) -> dict[str, Standing]:
+    def standings(self, updates: Sequence[Update]) -> dict[str, ProposalState]:
         tips = {update.name: tip for update in updates if self.base and (tip := self._tip(update.branch))}
         self._remote.fetch([self.base, *tips.values()], history=bool(tips))
         commits = self.history.commits(tips.values())
         standings = {}
         for update in updates:
-            standing = Standing(self._remote.tip(update.branch))
+            standing = ProposalState(self._remote.tip(update.branch))
             try:
                 standings[update.name] = (
                     self._read(update, standing, commits[tips[update.name]]) if update.name in tips else standing
@@ -84,7 +84,7 @@ class Survey:
         pull = self._pulls.get(branch)
         return (self._remote.tip(branch) or self._remote.pull_head(pull.number)) if pull else None
 
-    def _read(self, update: Update, standing: Standing, tip: Commit) -> Standing:
+    def _read(self, update: Update, standing: ProposalState, tip: Commit) -> ProposalState:
         pull, record = self._pulls.get(update.branch), parse(tip.message)
         if not pull and record and not absent_from_base(update, record):
             return standing
@@ -135,7 +135,7 @@ class Survey:
     def _may_be_ours(self, pull: Pull) -> bool:
         return pull.branch.startswith(BRANCH_PREFIX) and pull.base == self._workspace.base
 
-    def with_past(self, updates: Sequence[Update], standings: Mapping[str, Standing]) -> dict[str, Standing]:
+    def with_past(self, updates: Sequence[Update], standings: Mapping[str, ProposalState]) -> dict[str, ProposalState]:
         """Adds what ended pull requests tell. That takes more calls, so it is for updates with something new."""
         standings = dict(standings)
         if not self._forge or not updates:

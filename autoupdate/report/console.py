@@ -9,8 +9,8 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from autoupdate.escape import plain
-from autoupdate.redact import redact
+from autoupdate.base.escape import plain
+from autoupdate.base.redact import redact
 
 _STYLES = {
     **dict.fromkeys(("failed", "invalid", "disabled", "can't fetch", "can't publish"), "bold red"),

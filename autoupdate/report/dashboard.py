@@ -3,14 +3,14 @@
 import re
 from collections.abc import Sequence
 
-from autoupdate import health
-from autoupdate.content import digest
-from autoupdate.escape import code
+from autoupdate.base.content import digest
+from autoupdate.base.escape import code
+from autoupdate.base.redact import redact
 from autoupdate.forge.client import BODY_LIMIT
-from autoupdate.redact import redact
+from autoupdate.model import health
+from autoupdate.model.state import State
 from autoupdate.report.markdown import fitting, link
-from autoupdate.snapshot.model import Update
-from autoupdate.state import State
+from autoupdate.snapshot.update import Update
 
 TITLE = "🤖 Autoupdate dashboard"
 MARKER = "<!-- autoupdate:dashboard -->"

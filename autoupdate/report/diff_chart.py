@@ -4,8 +4,8 @@ import math
 import re
 from itertools import takewhile
 
-from autoupdate.compare.results import Series, shorten
-from autoupdate.escape import code
+from autoupdate.base.escape import code
+from autoupdate.compare.differences import Series, shorten
 
 _MOST_YEARS, _MOST_DATES = 16, 8  # More labels than these overlap on the axis.
 _STYLE = (

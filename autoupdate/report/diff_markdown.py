@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from autoupdate.compare.results import Comparison, FileDiff, Finding, TableDiff, counted
-from autoupdate.escape import block, code
+from autoupdate.base.escape import block, code
+from autoupdate.compare.differences import Comparison, FileDiff, Finding, TableDiff, counted
 from autoupdate.report import diff_words
 from autoupdate.report.diff_chart import mermaid
 from autoupdate.report.diff_words import Data, Grid

@@ -7,8 +7,8 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from autoupdate.compare.results import Comparison, counted
-from autoupdate.escape import one_line
+from autoupdate.base.escape import one_line
+from autoupdate.compare.differences import Comparison, counted
 from autoupdate.report import diff_words
 from autoupdate.report.diff_words import Grid
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from autoupdate.compare.results import (
+from autoupdate.compare.differences import (
     Cells,
     Comparison,
     FileDiff,

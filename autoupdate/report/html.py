@@ -6,8 +6,8 @@ from typing import Any
 
 import jinja2
 
-from autoupdate.compare.results import Comparison, TableDiff
-from autoupdate.escape import plain
+from autoupdate.base.escape import plain
+from autoupdate.compare.differences import Comparison, TableDiff
 from autoupdate.report import diff_words
 
 

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-from autoupdate.content import Pointer
-from autoupdate.redact import redact_values
+from autoupdate.base.content import Pointer
+from autoupdate.base.redact import redact_values
+from autoupdate.model.results import Member, Result
 from autoupdate.report import words
-from autoupdate.results import Member, Result
 
 
 def pointer(version: Pointer | None) -> dict[str, Any] | None:

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from autoupdate.escape import block, code
-from autoupdate.redact import redact
+from autoupdate.base.escape import block, code
+from autoupdate.base.redact import redact
+from autoupdate.model.results import ACCEPT, Member, Outcome, Result
 from autoupdate.report import diff_markdown, words
-from autoupdate.results import ACCEPT, Member, Outcome, Result
 
 SUMMARY_LIMIT = 300_000  # Characters; Actions takes 1 MiB.
 _NO_VALUES = "_Cell values are hidden, since this source may be private. `show_values: true` shows them._"

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 
 from rich.console import RenderableType
 
-from autoupdate.options import Options
+from autoupdate.model.options import Options
+from autoupdate.model.results import Member, Outcome, Result
 from autoupdate.report import words
 from autoupdate.report.console import line, show, shows_all_values, table
-from autoupdate.results import Member, Outcome, Result
 
 
 def diffs(members: Iterable[Member]) -> list[RenderableType]:

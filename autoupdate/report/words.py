@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from autoupdate.content import Pointer
+from autoupdate.base.content import Pointer
+from autoupdate.model.results import Member, Result
 from autoupdate.report import diff_words
-from autoupdate.results import Member, Result
 
 
 def size(pointer: Pointer) -> str:

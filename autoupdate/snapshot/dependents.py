@@ -7,10 +7,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from autoupdate.errors import UpdateError
+from autoupdate.base.errors import UpdateError
+from autoupdate.git.tree import Tree
 from autoupdate.snapshot.document import Document
-from autoupdate.snapshot.model import Output, Snapshot
-from autoupdate.tree import Tree
+from autoupdate.snapshot.update import Output, Snapshot
 
 DATED_FOLDER = re.compile(r"\d{4}-\d\d-\d\d")
 _NOT_READERS = [

@@ -11,17 +11,18 @@ from typing import Any
 from pathspec import GitIgnoreSpec
 from pydantic import ValidationError
 
-from autoupdate.errors import UpdateError
+from autoupdate.base.errors import UpdateError
+from autoupdate.git.tree import Tree
 from autoupdate.snapshot.document import Document, Place
 from autoupdate.snapshot.fields import BLOCK_PLACES, block_place
+from autoupdate.snapshot.group_settings import TIMING_KEYS, GroupSettings
 from autoupdate.snapshot.ignored import dvc_ignored
-from autoupdate.snapshot.model import Snapshot, Update, slug_of
 from autoupdate.snapshot.outputs import Layout, flag, inside
 from autoupdate.snapshot.problems import explain
 from autoupdate.snapshot.project import Project, layered
-from autoupdate.snapshot.settings import TIMING_KEYS, GroupSettings, Settings
+from autoupdate.snapshot.settings import Settings
 from autoupdate.snapshot.source import source_of
-from autoupdate.tree import Tree
+from autoupdate.snapshot.update import Snapshot, Update, slug_of
 
 _SPELLINGS = ("autoupdate", "auto_update", "auto-update")  # The first is right; the others must not go unnoticed.
 _NAME_IN_BROKEN_YAML = re.compile(

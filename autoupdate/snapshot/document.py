@@ -10,8 +10,8 @@ from typing import Any, Literal
 
 import yaml
 
-from autoupdate.errors import UpdateError
-from autoupdate.limits import Limit
+from autoupdate.base.errors import UpdateError
+from autoupdate.base.limits import Limit
 
 Place = tuple[str | int, ...]
 _NULL = re.compile(r"|~|null|Null|NULL")

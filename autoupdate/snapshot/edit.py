@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 
-from autoupdate.errors import UpdateError
+from autoupdate.base.errors import UpdateError
 from autoupdate.snapshot.document import Bare, Document, Node, Place
 
 REMOVE: Any = object()

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from autoupdate import clock
-from autoupdate.content import Pointer, md5_of_bytes
+from autoupdate.base import clock
+from autoupdate.base.content import Pointer, md5_of_bytes
 from autoupdate.snapshot.document import Bare, Document, Place
 from autoupdate.snapshot.edit import REMOVE, Edits, edit
-from autoupdate.snapshot.model import Output
+from autoupdate.snapshot.update import Output
 
 BLOCK_PLACES: tuple[Place, ...] = (("meta", "autoupdate"), ("autoupdate",))
 _DATE_PLACES: tuple[Place, ...] = (("meta", "origin", "date_accessed"), ("meta", "source", "date_accessed"))

@@ -6,8 +6,8 @@ from pathlib import PurePosixPath
 
 from pathspec import GitIgnoreSpec
 
-from autoupdate.errors import UpdateError
-from autoupdate.tree import Tree
+from autoupdate.base.errors import UpdateError
+from autoupdate.git.tree import Tree
 
 _ALWAYS = GitIgnoreSpec.from_lines([".git", ".hg/", ".dvc/"])
 

@@ -5,12 +5,12 @@ import re
 from functools import cached_property
 from typing import Any
 
-from autoupdate.content import MD5, Pointer
-from autoupdate.errors import UpdateError
+from autoupdate.base.content import MD5, Pointer
+from autoupdate.base.errors import UpdateError
+from autoupdate.git.tree import Tree
 from autoupdate.snapshot.document import Document, Place
-from autoupdate.snapshot.model import Output
 from autoupdate.snapshot.project import ProjectSettings
-from autoupdate.tree import Tree
+from autoupdate.snapshot.update import Output
 
 _FLAGS = dict.fromkeys(("true", "yes", "on"), True) | dict.fromkeys(("false", "no", "off"), False)
 

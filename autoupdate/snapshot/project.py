@@ -6,12 +6,13 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, ValidationError
 
-from autoupdate.errors import SetupError
+from autoupdate.base.errors import SetupError
+from autoupdate.git.tree import Tree
 from autoupdate.snapshot.document import Place
+from autoupdate.snapshot.group_settings import TIMING_KEYS
 from autoupdate.snapshot.problems import explain
 from autoupdate.snapshot.schema import ANY_CASE, Section, Text, Texts
-from autoupdate.snapshot.settings import SOURCE_KEYS, TIMING_KEYS, Settings
-from autoupdate.tree import Tree
+from autoupdate.snapshot.settings import SOURCE_KEYS, Settings
 
 FILE = "autoupdate.toml"
 

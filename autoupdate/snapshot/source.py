@@ -3,13 +3,13 @@
 import posixpath
 import re
 
-from autoupdate import variables
-from autoupdate.errors import UpdateError
+from autoupdate.base import variables
+from autoupdate.base.errors import UpdateError
+from autoupdate.git.tree import Tree
 from autoupdate.snapshot.document import Document, Place
-from autoupdate.snapshot.model import Snapshot, Source
 from autoupdate.snapshot.outputs import inside
 from autoupdate.snapshot.settings import Settings
-from autoupdate.tree import Tree
+from autoupdate.snapshot.update import Snapshot, Source
 
 _URL_PLACES: tuple[Place, ...] = (("meta", "origin", "url_download"), ("deps", 0, "path"))
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
-from autoupdate.content import hash_path
-from autoupdate.errors import UpdateError
-from autoupdate.redact import safe_url
+from autoupdate.base.content import hash_path
+from autoupdate.base.errors import UpdateError
+from autoupdate.base.redact import safe_url
 from autoupdate.snapshot.source_settings import Api
 from autoupdate.sources.api_page import CURSOR, HAS_MORE, NEXT_URL, PAGE_COUNT, TOTAL, Page, read_page
 from autoupdate.sources.api_paging import Paging

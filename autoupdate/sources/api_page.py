@@ -9,10 +9,10 @@ from typing import Any
 
 import requests
 
-from autoupdate.content import md5_of_bytes
-from autoupdate.errors import UpdateError
-from autoupdate.limits import Limit
-from autoupdate.redact import safe_url
+from autoupdate.base.content import md5_of_bytes
+from autoupdate.base.errors import UpdateError
+from autoupdate.base.limits import Limit
+from autoupdate.base.redact import safe_url
 from autoupdate.sources.http import Client
 from autoupdate.tables.cells import Number, as_json, parse_json
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from urllib.parse import parse_qsl, quote, unquote_plus, urljoin, urlsplit
 
-from autoupdate import variables
-from autoupdate.errors import UpdateError
+from autoupdate.base import variables
+from autoupdate.base.errors import UpdateError
 from autoupdate.snapshot.source_settings import Api
 from autoupdate.sources.api_page import CURSOR, HAS_MORE, NEXT_URL, VAGUE_CURSOR, Field, Page
 from autoupdate.sources.http import Client

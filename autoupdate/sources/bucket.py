@@ -9,10 +9,10 @@ import tenacity
 from botocore.exceptions import ClientError, HTTPClientError, IncompleteReadError
 from urllib3.exceptions import SSLError
 
-from autoupdate import s3, variables
-from autoupdate.content import digest, write_stream
-from autoupdate.errors import UpdateError
-from autoupdate.redact import redact
+from autoupdate.base import s3, variables
+from autoupdate.base.content import digest, write_stream
+from autoupdate.base.errors import UpdateError
+from autoupdate.base.redact import redact
 from autoupdate.snapshot.source_settings import Bucket
 from autoupdate.sources.job import Fetched, Job
 

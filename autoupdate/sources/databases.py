@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
-from autoupdate import redact, variables
-from autoupdate.errors import Error, UpdateError
+from autoupdate.base import redact, variables
+from autoupdate.base.errors import Error, UpdateError
 from autoupdate.snapshot.source_settings import Sql
 from autoupdate.sources.job import Job
 from autoupdate.tables.cells import parse_json

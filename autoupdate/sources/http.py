@@ -18,11 +18,11 @@ import tenacity
 import urllib3
 from requests.adapters import HTTPAdapter
 
-from autoupdate import redact, variables
-from autoupdate.content import CHUNK
-from autoupdate.errors import UpdateError
-from autoupdate.limits import Limit
-from autoupdate.redact import safe_url
+from autoupdate.base import redact, variables
+from autoupdate.base.content import CHUNK
+from autoupdate.base.errors import UpdateError
+from autoupdate.base.limits import Limit
+from autoupdate.base.redact import safe_url
 from autoupdate.sources.job import Job
 
 T = TypeVar("T")

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
-from autoupdate.content import Content
-from autoupdate.errors import UpdateError
-from autoupdate.snapshot.model import Snapshot
+from autoupdate.base.content import Content
+from autoupdate.base.errors import UpdateError
+from autoupdate.snapshot.update import Snapshot
 
 if TYPE_CHECKING:
-    from autoupdate.sources.scratch import Checkouts
+    from autoupdate.sources.checkouts import ScratchCheckouts
 
 Validator = Mapping[str, str]  # What a source needs to ask "has it changed?" next time. It must hold no secret.
 
@@ -23,7 +23,7 @@ class Job:
     validator: Validator  # Empty unless the source may answer "unchanged".
     previous: Callable[[], Path | None]  # The version to append to, if there is one. Raises if it can't be read.
     progress: Callable[[int, int | None], None]  # Bytes so far, and in all.
-    checkouts: "Checkouts"
+    checkouts: "ScratchCheckouts"
     full: bool = False  # `--full`: reload all of an incremental source.
     started: float = field(default_factory=time.monotonic)
 

@@ -8,8 +8,8 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from autoupdate.errors import UpdateError
-from autoupdate.redact import redact, register
+from autoupdate.base.errors import UpdateError
+from autoupdate.base.redact import redact, register
 
 _INHERITED = {
     *("PATH", "HOME", "USER", "LOGNAME", "TMPDIR", "TZ", "LANG", "LANGUAGE", "LD_LIBRARY_PATH", "XDG_CACHE_HOME"),

@@ -7,20 +7,20 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from autoupdate import log, variables
-from autoupdate.content import hash_path
-from autoupdate.disk import copy, remove
-from autoupdate.errors import UpdateError
-from autoupdate.limits import Limit
-from autoupdate.redact import redact
+from autoupdate.base import log, variables
+from autoupdate.base.content import hash_path
+from autoupdate.base.disk import copy, remove
+from autoupdate.base.errors import UpdateError
+from autoupdate.base.limits import Limit
+from autoupdate.base.redact import redact
 from autoupdate.snapshot.dependents import overlap
 from autoupdate.snapshot.document import Document, Place
 from autoupdate.snapshot.fields import meta_edits
-from autoupdate.snapshot.model import Snapshot
 from autoupdate.snapshot.source import find_input
+from autoupdate.snapshot.update import Snapshot
 from autoupdate.sources import process
+from autoupdate.sources.checkouts import ScratchCheckout, ScratchCheckouts
 from autoupdate.sources.job import Fetched, Job
-from autoupdate.sources.scratch import Checkout, Checkouts
 
 _INTERPRETERS = {".sh": "bash", ".r": "Rscript", ".js": "node", ".mjs": "node"}
 _INLINE_METADATA = re.compile(rb"(?m)^# /// script\s*$")
@@ -50,7 +50,7 @@ def fetch(job: Job) -> list[Fetched | UpdateError]:
         return results
 
 
-def _run(job: Job, checkout: Checkout, secrets: dict[str, str]) -> str:
+def _run(job: Job, checkout: ScratchCheckout, secrets: dict[str, str]) -> str:
     root, python = checkout.git.root, _project_python(job.checkouts)
     env = process.minimal_environment() | {"PYTHONPATH": str(root), "PYTHONUNBUFFERED": "1"}
     env["AUTOUPDATE_OUTPUT"] = str(root / job.snapshot.place)
@@ -62,14 +62,14 @@ def _run(job: Job, checkout: Checkout, secrets: dict[str, str]) -> str:
     return process.run(_arguments(job, checkout, cwd, python), cwd, env | secrets, timeout, subject)
 
 
-def _project_python(checkouts: Checkouts) -> str:
+def _project_python(checkouts: ScratchCheckouts) -> str:
     root, configured = checkouts.tree.git.root, checkouts.project.python
     if configured:
         return str(root / configured) if "/" in configured else configured
     return str(root / ".venv/bin/python") if (root / ".venv/bin/python").exists() else "python3"
 
 
-def _arguments(job: Job, checkout: Checkout, cwd: Path, python: str) -> list[str]:
+def _arguments(job: Job, checkout: ScratchCheckout, cwd: Path, python: str) -> list[str]:
     source, runner = job.snapshot.source, job.checkouts.project.runner
     if not isinstance(source.target, str):
         return list(source.target)
@@ -92,7 +92,7 @@ def _arguments(job: Job, checkout: Checkout, cwd: Path, python: str) -> list[str
     raise UpdateError(f"don't know how to run {source.target}. Make it executable, or use `command`.")
 
 
-def _supply_inputs(job: Job, checkout: Checkout) -> list[str]:
+def _supply_inputs(job: Job, checkout: ScratchCheckout) -> list[str]:
     tree, supplied = job.checkouts.tree, []
     wanted = {find_input(tree, snapshot, name) for snapshot in job.snapshots for name in snapshot.settings.inputs}
     for path in sorted(wanted):
@@ -106,7 +106,9 @@ def _supply_inputs(job: Job, checkout: Checkout) -> list[str]:
     return supplied
 
 
-def _unclaimed(checkouts: Checkouts, checkout: Checkout, inputs: list[str], snapshot: Snapshot) -> tuple[str, ...]:
+def _unclaimed(
+    checkouts: ScratchCheckouts, checkout: ScratchCheckout, inputs: list[str], snapshot: Snapshot
+) -> tuple[str, ...]:
     expected = [*inputs, *checkouts.uncommitted, *(output.place for output in checkouts.claimed)]
     strays = [path for path in checkout.untracked if not _LITTER.search(path)]
     strays = [path for path in strays if not any(overlap(path, place) for place in expected)]
@@ -119,7 +121,7 @@ def _unclaimed(checkouts: Checkouts, checkout: Checkout, inputs: list[str], snap
     return (note,)
 
 
-def _collect(checkout: Checkout, snapshot: Snapshot, staging: Path, output: str, notes: tuple[str, ...]) -> Path:
+def _collect(checkout: ScratchCheckout, snapshot: Snapshot, staging: Path, output: str, notes: tuple[str, ...]) -> Path:
     place = checkout.path(snapshot.place)
     if not place.is_file() and not place.is_dir():
         advice = " ".join(["Write the data there, or to $AUTOUPDATE_OUTPUT.", *notes])
@@ -133,7 +135,7 @@ def _collect(checkout: Checkout, snapshot: Snapshot, staging: Path, output: str,
     return Path(shutil.move(place, staging / snapshot.name))
 
 
-def _meta(checkout: Checkout, snapshot: Snapshot, before: bytes) -> dict[Place, Any]:
+def _meta(checkout: ScratchCheckout, snapshot: Snapshot, before: bytes) -> dict[Place, Any]:
     file = checkout.path(snapshot.file)
     if not file.is_file() or (after := file.read_bytes()) == before:
         return {}

@@ -6,8 +6,8 @@ from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from autoupdate.content import hash_path
-from autoupdate.errors import UpdateError
+from autoupdate.base.content import hash_path
+from autoupdate.base.errors import UpdateError
 from autoupdate.snapshot.source_settings import Sql
 from autoupdate.sources.databases import connect
 from autoupdate.sources.job import Fetched, Job

@@ -8,7 +8,7 @@ from decimal import Decimal
 from operator import itemgetter
 from pathlib import Path
 
-from autoupdate.errors import UpdateError
+from autoupdate.base.errors import UpdateError
 from autoupdate.tables import read_table
 from autoupdate.tables.write import PARQUET
 

@@ -6,10 +6,10 @@ from email.utils import parsedate_to_datetime
 
 import requests
 
-from autoupdate import clock
-from autoupdate.content import digest, write_stream
-from autoupdate.errors import UpdateError
-from autoupdate.redact import redact, safe_url
+from autoupdate.base import clock
+from autoupdate.base.content import digest, write_stream
+from autoupdate.base.errors import UpdateError
+from autoupdate.base.redact import redact, safe_url
 from autoupdate.sources.http import Client
 from autoupdate.sources.job import Fetched, Job, Validator
 

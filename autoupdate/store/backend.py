@@ -1,7 +1,7 @@
 from pathlib import Path
 from typing import Protocol
 
-from autoupdate.content import Pointer
+from autoupdate.base.content import Pointer
 
 
 def key_of(md5: str, legacy: bool) -> str:

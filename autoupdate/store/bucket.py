@@ -13,9 +13,9 @@ from typing import Any
 import urllib3
 from botocore.exceptions import BotoCoreError, ClientError
 
-from autoupdate import s3
-from autoupdate.content import CHUNK
-from autoupdate.errors import UpdateError
+from autoupdate.base import s3
+from autoupdate.base.content import CHUNK
+from autoupdate.base.errors import UpdateError
 
 _PART_BYTES = 8 << 20
 _MOST_PARTS = 10_000

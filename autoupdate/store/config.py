@@ -7,15 +7,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from autoupdate import redact, variables
-from autoupdate.errors import SetupError, UpdateError
-from autoupdate.snapshot.model import Output
+from autoupdate.base import redact, variables
+from autoupdate.base.errors import SetupError, UpdateError
+from autoupdate.git.tree import Tree
 from autoupdate.snapshot.project import StoreSettings
+from autoupdate.snapshot.update import Output
 from autoupdate.store.backend import Backend
 from autoupdate.store.folder import Folder
-from autoupdate.tree import Tree
 
-Options = Mapping[str, Any]  # In the words of DVC's config.
+RemoteOptions = Mapping[str, Any]  # In the words of DVC's config.
 NO_STORE = (
     "there is no store, so nobody could follow the pointers. Run `autoupdate init --store URL`, "
     "or set a default DVC remote with `dvc remote add -d`, and commit it."
@@ -65,7 +65,7 @@ class StoreConfig:
         return Folder(Path(self._dvc["cache"].get("dir") or self.root / ".dvc/cache"), self.scratch)
 
     @property
-    def default(self) -> Options | None:
+    def default(self) -> RemoteOptions | None:
         if self._settings.url:
             return self._own(self._settings.url)
         name = self._dvc.get("core", {}).get("remote")
@@ -74,7 +74,7 @@ class StoreConfig:
     def has_default(self) -> bool:
         return bool(self._settings.url or self._dvc.get("core", {}).get("remote"))
 
-    def options(self, output: Output) -> Options:
+    def options(self, output: Output) -> RemoteOptions:
         if output.remote:
             return self._remote(output.remote)
         if output.public is False:
@@ -88,10 +88,10 @@ class StoreConfig:
             return default
         raise UpdateError(NO_STORE)
 
-    def _own(self, url: str) -> Options:
+    def _own(self, url: str) -> RemoteOptions:
         return {"url": url, "endpointurl": self._settings.endpoint or os.environ.get("R2_ENDPOINT")}
 
-    def _remote(self, name: str) -> Options:
+    def _remote(self, name: str) -> RemoteOptions:
         options = self._dvc.get("remote", {}).get(name.lower()) or self._dvc.get("remote", {}).get(name)
         if not options:
             raise UpdateError(f"the DVC remote {name!r} is not in .dvc/config. Add it with `dvc remote add`.")
@@ -101,7 +101,7 @@ class StoreConfig:
             options = {**inherited, **options, "url": f"{inherited['url'].rstrip('/')}/{path}"}
         return {"endpointurl": self._settings.endpoint, **options} if self._settings.endpoint else dict(options)
 
-    def open(self, options: Options) -> Backend:
+    def open(self, options: RemoteOptions) -> Backend:
         url = variables.expand(str(options["url"]))
         for unsupported in ("version_aware", "worktree", "sse_customer_key"):
             if options.get(unsupported):
@@ -117,8 +117,8 @@ class StoreConfig:
         )
 
 
-def _bucket(url: str, options: Options) -> Backend:
-    from autoupdate.s3 import Account
+def _bucket(url: str, options: RemoteOptions) -> Backend:
+    from autoupdate.base.s3 import Account
     from autoupdate.store.bucket import Bucket
 
     endpoint = variables.expand(options.get("endpointurl") or "") or None

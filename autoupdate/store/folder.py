@@ -6,8 +6,8 @@ import uuid
 from contextlib import suppress
 from pathlib import Path
 
-from autoupdate.content import md5_of
-from autoupdate.errors import UpdateError
+from autoupdate.base.content import md5_of
+from autoupdate.base.errors import UpdateError
 
 
 class Folder:

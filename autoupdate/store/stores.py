@@ -7,13 +7,13 @@ import threading
 from collections.abc import Iterator
 from pathlib import Path
 
-from autoupdate import log
-from autoupdate.content import MD5, Content, Pointer, digest, hash_path, manifest, matches
-from autoupdate.errors import UpdateError
-from autoupdate.limits import Limit
-from autoupdate.parallel import each
-from autoupdate.snapshot.model import Output
+from autoupdate.base import log
+from autoupdate.base.content import MD5, Content, Pointer, digest, hash_path, manifest, matches
+from autoupdate.base.errors import UpdateError
+from autoupdate.base.limits import Limit
+from autoupdate.base.parallel import each
 from autoupdate.snapshot.outputs import inside
+from autoupdate.snapshot.update import Output
 from autoupdate.store.backend import Backend, key_of, keys_of
 from autoupdate.store.config import StoreConfig
 

@@ -8,9 +8,9 @@ from typing import Any
 
 from dvc.fs import get_cloud_fs
 
-from autoupdate.content import md5_of
-from autoupdate.errors import UpdateError
-from autoupdate.redact import safe_url
+from autoupdate.base.content import md5_of
+from autoupdate.base.errors import UpdateError
+from autoupdate.base.redact import safe_url
 
 
 class DvcRemote:

@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
-from autoupdate.errors import UpdateError
+from autoupdate.base.errors import UpdateError
 from autoupdate.tables.append_parquet import with_shared_types, write_parquet
 from autoupdate.tables.append_text import write_delimited, write_json
 from autoupdate.tables.edits import plan_edits
 from autoupdate.tables.engine import EngineError, Session
 from autoupdate.tables.kinds import Kind, kind_of
-from autoupdate.tables.model import Table, Unreadable
 from autoupdate.tables.read import tables_in
 from autoupdate.tables.scratch import Scratch
+from autoupdate.tables.table import Table, Unreadable
 from autoupdate.tables.text import head
 from autoupdate.tables.unpack import inner_name, unpack
 from autoupdate.tables.web_page import is_web_page

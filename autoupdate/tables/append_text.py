@@ -7,15 +7,15 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
-from autoupdate.errors import UpdateError
+from autoupdate.base.errors import UpdateError
 from autoupdate.tables.cells import Number, as_json
 from autoupdate.tables.delimited import DelimitedFile, sniff
 from autoupdate.tables.edits import Editor
 from autoupdate.tables.engine import Session
-from autoupdate.tables.header import ROWS_NEEDED, find_layout
+from autoupdate.tables.header import ROWS_NEEDED, find_heading
 from autoupdate.tables.json_stream import Part, Place, walk
 from autoupdate.tables.kinds import Kind, kind_of
-from autoupdate.tables.model import Table
+from autoupdate.tables.table import Table
 from autoupdate.tables.text import bom_size
 from autoupdate.tables.unpack import inner_name
 from autoupdate.tables.write_text import delimited_lines, json_array, json_lines, open_text, write_text
@@ -43,7 +43,7 @@ def write_delimited(previous: Path, new: Path, target: Path, name: str, session:
 
 def _as_written(file: DelimitedFile) -> Iterator[tuple[str, list[str]]]:
     """Each record's text and cells. Titles, the header and blank lines are no rows, so they get no cells."""
-    first_row = find_layout(list(islice(file.records(), ROWS_NEEDED))).first_row
+    first_row = find_heading(list(islice(file.records(), ROWS_NEEDED))).first_row
     taken: list[str] = []
 
     def lines() -> Iterator[str]:
@@ -57,7 +57,7 @@ def _as_written(file: DelimitedFile) -> Iterator[tuple[str, list[str]]]:
 
 
 def _restyled(new: DelimitedFile, old: DelimitedFile) -> Iterator[str]:
-    have, want = (find_layout(list(islice(file.records(), ROWS_NEEDED))).columns for file in (new, old))
+    have, want = (find_heading(list(islice(file.records(), ROWS_NEEDED))).columns for file in (new, old))
     alike = (have, new.delimiter, new.quoted) == (want, old.delimiter, old.quoted)
     order = [have.index(column) for column in want]
     for text, cells in filter(itemgetter(1), _as_written(new)):

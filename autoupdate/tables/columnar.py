@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from autoupdate.limits import Limit
+from autoupdate.base.limits import Limit
 from autoupdate.tables.engine import Session, file_literal
 from autoupdate.tables.kinds import suffix
-from autoupdate.tables.model import Row, Table, reading
 from autoupdate.tables.scratch import Scratch
+from autoupdate.tables.table import Row, Table, reading
 from autoupdate.tables.text import head
 
 _ROW_GROUP = 100_000

@@ -10,9 +10,9 @@ from itertools import chain, filterfalse, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from autoupdate.tables.header import ROWS_NEEDED, find_layout
+from autoupdate.tables.header import ROWS_NEEDED, find_heading
 from autoupdate.tables.kinds import suffix
-from autoupdate.tables.model import Lines, Row, Table, Unreadable, reading
+from autoupdate.tables.table import Lines, Row, Table, Unreadable, reading
 from autoupdate.tables.text import bom_size, encoding_of, head
 from autoupdate.tables.values import is_number
 
@@ -107,7 +107,7 @@ def _has_stray_quotes(file: DelimitedFile, top: list[str]) -> bool:
 
 def read_delimited(path: Path, name: str, ignored: Sequence[str] = ()) -> Table:
     file = sniff(path, name, ignored)
-    layout = find_layout(list(islice(file.records(), ROWS_NEEDED)))
+    layout = find_heading(list(islice(file.records(), ROWS_NEEDED)))
     width = len(layout.columns)
 
     def rows() -> Iterator[Row]:

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import IO
 
 from autoupdate.tables.engine import Session, file_literal
-from autoupdate.tables.model import Row, Table
 from autoupdate.tables.scratch import Scratch
+from autoupdate.tables.table import Row, Table
 
 _SLOTS = 1 << 23
 

@@ -11,7 +11,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from autoupdate.errors import SetupError
+from autoupdate.base.errors import SetupError
 
 if TYPE_CHECKING:
     import duckdb

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from autoupdate.tables.columnar import arrow_to_parquet, read_parquet
 from autoupdate.tables.kinds import suffix
-from autoupdate.tables.model import Geometry, Table, reading
 from autoupdate.tables.scratch import Scratch
+from autoupdate.tables.table import Geometry, Table, reading
 from autoupdate.tables.text import head
 
 SIDECARS = (".shx", ".dbf", ".prj", ".cpg")

@@ -5,32 +5,32 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from autoupdate.tables.model import Row, distinct_names
+from autoupdate.tables.table import Row, distinct_names
 from autoupdate.tables.values import filled, is_date, is_number, is_year
 
 ROWS_NEEDED = 120
 
 
 @dataclass(frozen=True)
-class Layout:
+class Heading:
     first_row: int  # Where the data starts. Above it are the titles and the header.
     header: Row
     columns: tuple[str, ...]
 
 
-def find_layout(top: Sequence[Row]) -> Layout:
+def find_heading(top: Sequence[Row]) -> Heading:
     """`top` is the start of the grid, blank rows included."""
     used = [index for index, row in enumerate(top) if any(row)]
     if not used:
-        return Layout(len(top), (), ())
+        return Heading(len(top), (), ())
     width = _usual_width([top[index] for index in used])
     start = next((index for index in used if not _is_title(top, index, width)), used[0])
     first, below = top[start], [top[index] for index in used if index > start]
     if _is_data(first, below):
-        return Layout(start, (), distinct_names([None] * max(map(_extent, [first, *below]))))
+        return Heading(start, (), distinct_names([None] * max(map(_extent, [first, *below]))))
     # Spreadsheets pad every row with empty cells, which are no columns.
     header = first[: max(map(_extent, [first, *below]))]
-    return Layout(start + 1, header, distinct_names(header))
+    return Heading(start + 1, header, distinct_names(header))
 
 
 def _extent(row: Row) -> int:

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from autoupdate.tables.json_stream import Place, to_text, walk
-from autoupdate.tables.model import Geometry, Row, Table, Unreadable, reading
 from autoupdate.tables.scratch import Scratch, Spool
+from autoupdate.tables.table import Geometry, Row, Table, Unreadable, reading
 
 _MOST_COLUMNS = 5000  # Past these two, the keys are data rather than names,
 _MOST_TABLES = 50  # and the file is compared as text.

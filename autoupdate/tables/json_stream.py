@@ -11,7 +11,7 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any, TextIO
 
-from autoupdate.tables.model import reading
+from autoupdate.tables.table import reading
 from autoupdate.tables.text import encoding_of
 
 Place = tuple[str | int, ...]

@@ -4,14 +4,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from autoupdate.errors import UpdateError
+from autoupdate.base.errors import UpdateError
 from autoupdate.tables.columnar import as_parquet, read_parquet
 from autoupdate.tables.delimited import read_delimited
 from autoupdate.tables.geo import can_read_geo, read_geo
 from autoupdate.tables.json_records import read_json
 from autoupdate.tables.kinds import Kind, kind_of
-from autoupdate.tables.model import Table
 from autoupdate.tables.scratch import Scratch
+from autoupdate.tables.table import Table
 from autoupdate.tables.unpack import unpack
 from autoupdate.tables.workbook import read_workbook
 

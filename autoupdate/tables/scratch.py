@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 
-from autoupdate.tables.model import Lines, Row
+from autoupdate.tables.table import Lines, Row
 
 _encoder = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=("\n", ":"))
 

@@ -11,11 +11,11 @@ from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from autoupdate.errors import UpdateError
-from autoupdate.limits import Limit
+from autoupdate.base.errors import UpdateError
+from autoupdate.base.limits import Limit
 from autoupdate.tables.kinds import suffix
-from autoupdate.tables.model import reading
 from autoupdate.tables.scratch import Scratch
+from autoupdate.tables.table import reading
 from autoupdate.tables.text import BLOCK
 
 DEEPEST_NESTING = 8

@@ -10,10 +10,10 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from autoupdate.errors import UpdateError
-from autoupdate.tables.header import ROWS_NEEDED, Layout, find_layout
-from autoupdate.tables.model import Row, Table, reading
+from autoupdate.base.errors import UpdateError
+from autoupdate.tables.header import ROWS_NEEDED, Heading, find_heading
 from autoupdate.tables.scratch import Scratch, Spool
+from autoupdate.tables.table import Row, Table, reading
 from autoupdate.tables.unpack import Allowance
 
 MOST_CELLS = 100_000_000
@@ -64,8 +64,8 @@ def cell_text(cell: Any) -> str | None:
     return str(cell)
 
 
-def layout_of(top: Sequence[Sequence[Any]]) -> Layout:
-    return find_layout([list(map(cell_text, row)) for row in top])
+def layout_of(top: Sequence[Sequence[Any]]) -> Heading:
+    return find_heading([list(map(cell_text, row)) for row in top])
 
 
 def read_workbook(path: Path, name: str, scratch: Scratch) -> list[Table]:

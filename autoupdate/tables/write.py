@@ -7,8 +7,8 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from autoupdate.errors import UpdateError
-from autoupdate.limits import Limit
+from autoupdate.base.errors import UpdateError
+from autoupdate.base.limits import Limit
 from autoupdate.tables.cells import as_json
 from autoupdate.tables.kinds import suffix
 from autoupdate.tables.write_parquet import write_parquet

@@ -7,7 +7,7 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-from autoupdate.errors import UpdateError
+from autoupdate.base.errors import UpdateError
 from autoupdate.tables.cells import Number
 from autoupdate.tables.engine import EngineError, Session, file_literal, literal
 from autoupdate.tables.scratch import Scratch

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TextIO
 
-from autoupdate.limits import Limit
+from autoupdate.base.limits import Limit
 from autoupdate.tables.cells import column_as_text
 from autoupdate.tables.kinds import suffix
 

@@ -3,7 +3,7 @@ import itertools
 import pytest
 
 from autoupdate.compare import compare, relations, same
-from autoupdate.rules import Rules
+from autoupdate.tables.rules import Rules
 
 
 @pytest.fixture

@@ -9,8 +9,8 @@ from collections import Counter
 import pytest
 
 from autoupdate.compare import cancel
-from autoupdate.tables.model import Lines
 from autoupdate.tables.scratch import Scratch
+from autoupdate.tables.table import Lines
 from tests.compare.samples import counts
 
 AWKWARD = ["", "NA", "01001", "1001", "9007199254740992", "9007199254740993", "a,b", 'say "x"', " x", "é", "1.0", "1"]

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from autoupdate.compare import compare
-from autoupdate.rules import Rules
+from autoupdate.tables.rules import Rules
 from tests.compare.samples import (
     FORMATS,
     HEADER,

@@ -11,7 +11,7 @@ import tracemalloc
 import pytest
 
 from autoupdate.compare import compare
-from autoupdate.rules import Rules
+from autoupdate.tables.rules import Rules
 from benchmarks.measure import measure
 from tests.compare.samples import as_csv, as_json, as_parquet, as_xlsx, reasons, revised, workbook, zipped
 

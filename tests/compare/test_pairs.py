@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from autoupdate.compare import compare
-from autoupdate.rules import Rules
+from autoupdate.tables.rules import Rules
 
 DATA = os.environ.get("AUTOUPDATE_TEST_DATA")
 PAIRS = sorted(Path(DATA).glob("pairs/*/")) if DATA else []

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from autoupdate.errors import UpdateError
+from autoupdate.base.errors import UpdateError
 from autoupdate.tables import read_table
 from tests.compare.samples import (
     FORMATS,

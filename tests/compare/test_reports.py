@@ -9,8 +9,8 @@ import pytest
 from markdown_it import MarkdownIt
 from rich.console import Console
 
+from autoupdate.base.escape import block, code, plain
 from autoupdate.compare import Finding
-from autoupdate.escape import block, code, plain
 from autoupdate.report import diff_markdown, diff_terminal, html
 from tests.compare.samples import HEADER, ROWS, as_csv, revised, zipped
 

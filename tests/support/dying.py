@@ -8,8 +8,8 @@ import sys
 
 from autoupdate.cli import main
 from autoupdate.forge.transport import Transport
-from autoupdate.remote import Remote
-from autoupdate.stages.fetch import Fetcher
+from autoupdate.git.remote import Remote
+from autoupdate.run.fetch import Fetcher
 from autoupdate.store.bucket import Bucket
 from autoupdate.store.folder import Folder
 

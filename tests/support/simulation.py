@@ -263,9 +263,9 @@ class Simulation(ExitStack):
 
 FULL_DISK = """
 import resource, sys
-from autoupdate import pipeline
+from autoupdate.run import pipeline
 from autoupdate.cli import main
-from autoupdate.stages.fetch import Fetcher
+from autoupdate.run.fetch import Fetcher
 room, fetch = int(sys.argv.pop(1)), Fetcher.fetch
 Fetcher.fetch = lambda *arguments: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)) or fetch(*arguments)
 main()

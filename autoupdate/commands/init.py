@@ -1,0 +1,111 @@
+"""`init`: the store and the workflows. It adds what is missing and overwrites nothing."""
+
+import json
+import re
+from dataclasses import dataclass, field
+from importlib import metadata, resources
+from pathlib import Path
+
+from autoupdate.base.errors import SetupError
+from autoupdate.commands.working_tree import inside_root
+from autoupdate.snapshot.project import FILE
+from autoupdate.workspace.checkout import Checkout
+
+UNKNOWN_ACTION = "<owner>/autoupdate@<commit>"
+WORKFLOWS = ("autoupdate.yml", "review.yml")
+
+
+@dataclass
+class Report:
+    done: list[str] = field(default_factory=list)
+    to_do: list[str] = field(default_factory=list)
+
+
+def workflow(name: str, action: str) -> str:
+    return (resources.files(__package__) / "templates" / name).read_text().replace(UNKNOWN_ACTION, action)
+
+
+def init(checkout: Checkout, store: str | None, endpoint: str | None, action: str | None) -> Report:
+    if action and not re.fullmatch(r"[\w./-]+@[\w./-]+|\./[\w./-]*", action):
+        raise SetupError(f"--action {action} is not an action. Write it as OWNER/REPOSITORY@REF.")
+    report, action = Report(), action or _installed_action() or UNKNOWN_ACTION
+    url = _set_up_store(checkout, store, endpoint, report)
+    for name in WORKFLOWS:
+        path = f".github/workflows/{name}"
+        _create(checkout, path, workflow(name, action), report)
+        if UNKNOWN_ACTION.encode() in checkout.tree.read([path]).get(path, b""):
+            report.to_do.append(
+                f"In {path}, replace {UNKNOWN_ACTION} with the GitHub repository that hosts autoupdate."
+            )
+    if url and "://" not in url:
+        report.to_do.append(f"The store {url} is a folder, so the workflows need a self-hosted runner that has it.")
+    else:
+        report.to_do.append(
+            "Add the repository secrets R2_ACCESS_KEY and R2_SECRET_KEY, and R2_ENDPOINT unless the store names its "
+            "endpoint. For AWS, add AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY instead."
+        )
+    report.to_do += [
+        "Switch on Settings > Actions > General > 'Allow GitHub Actions to create and approve pull requests'.",
+        "Add a dataset with `autoupdate add URL`, try `autoupdate run --dry-run`, then commit and push.",
+    ]
+    return report
+
+
+def _installed_action() -> str | None:
+    """Installed from GitHub, we know our own repository and commit."""
+    origin = json.loads(metadata.distribution("snapshot-autoupdate").read_text("direct_url.json") or "{}")
+    found = re.search(r"github\.com[/:]([\w.-]+/[\w.-]+?)(\.git)?/?$", origin.get("url", ""))
+    return f"{found[1]}@{origin['vcs_info']['commit_id']}" if found and "vcs_info" in origin else None
+
+
+def _create(checkout: Checkout, path: str, text: str, report: Report) -> bool:
+    file = inside_root(checkout, path)
+    if file.exists() or file.is_symlink():
+        report.done.append(f"Kept {path}, which exists.")
+        return False
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text(text)
+    report.done.append(f"Created {path}.")
+    return True
+
+
+def _set_up_store(checkout: Checkout, url: str | None, endpoint: str | None, report: Report) -> str | None:
+    if present := checkout.stores.config.default:
+        report.done.append(f"Kept the store {present['url']}.")
+        return str(present["url"])
+    if not url:
+        report.to_do.append("Choose a store: `autoupdate init --store s3://BUCKET --endpoint URL`, or a folder.")
+        return None
+    if url.startswith("r2://") and not endpoint:
+        raise SetupError("an R2 store needs --endpoint https://ACCOUNT_ID.r2.cloudflarestorage.com.")
+    if endpoint and not (url.startswith(("s3://", "r2://")) and endpoint.startswith(("http://", "https://"))):
+        raise SetupError("--endpoint is an https:// address, and goes with an s3:// or r2:// store.")
+    url = url if "://" in url else str(Path(url).expanduser().resolve())
+    if checkout.layout.is_flat:
+        # A .dvc folder would change how this repository's objects are named.
+        text = f"[store]\nurl = {json.dumps(url)}\n" + (f"endpoint = {json.dumps(endpoint)}\n" if endpoint else "")
+        if not _create(checkout, FILE, text, report):
+            report.to_do.append(f"Add to {FILE}:\n{text}")
+    else:
+        _add_dvc_remote(checkout, url.replace("r2://", "s3://", 1), endpoint, report)
+    return url
+
+
+def _add_dvc_remote(checkout: Checkout, url: str, endpoint: str | None, report: Report) -> None:
+    from dvc.config import Config, ConfigError
+
+    folder = inside_root(checkout, ".dvc")
+    options = {"url": url} | ({"endpointurl": endpoint} if endpoint else {})
+    try:
+        Config.validate({"remote": {"store": options}})
+    except ConfigError as error:
+        raise SetupError(f"DVC can't use the store {url}: {error}. Use s3://, r2:// or a folder.") from None
+    if (folder / "config").exists() and b"#" in (folder / "config").read_bytes():  # DVC's writer drops comments.
+        more = f" && dvc remote modify store endpointurl {endpoint}" if endpoint else ""
+        report.to_do.append(f"Give DVC a default remote: `dvc remote add -d store {url}{more}`.")
+        return
+    with Config(str(folder)).edit("repo") as config:
+        name = next(name for name in ("store", f"store{len(config['remote'])}") if name not in config["remote"])
+        config["core"]["remote"], config["remote"][name] = name, options
+    report.done.append(f"Set the store {url} in .dvc/config, where `dvc pull` finds it too.")
+    _create(checkout, ".dvc/.gitignore", "/config.local\n/tmp\n/cache\n", report)

@@ -1,0 +1,165 @@
+"""`validate`: what would fail tonight."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Literal
+
+from autoupdate.base import clock
+from autoupdate.base.content import md5_of_bytes
+from autoupdate.base.errors import Error, UpdateError
+from autoupdate.base.timetable import check_cron, shortest_gap
+from autoupdate.commands.init import UNKNOWN_ACTION
+from autoupdate.commands.schedule import skipped_months
+from autoupdate.commands.working_tree import write_document
+from autoupdate.forge import token_from_environment
+from autoupdate.snapshot.dependents import DATED_FOLDER, newer_version, overlap, stages_in
+from autoupdate.snapshot.document import Document
+from autoupdate.snapshot.edit import move_under
+from autoupdate.snapshot.source import find_input
+from autoupdate.snapshot.update import Snapshot, Update
+from autoupdate.store.backend import key_of
+from autoupdate.store.config import NO_STORE
+from autoupdate.workspace.checkout import Checkout
+
+
+@dataclass(frozen=True)
+class Problem:
+    level: Literal["error", "warning", "fixed"]
+    message: str
+
+
+def offline(checkout: Checkout, fix: bool) -> Iterator[Problem]:
+    yield from _top_level_blocks(checkout, fix)
+    names = {update.name for update in checkout.updates}
+    for name in checkout.project.settings.updates.keys() - names:
+        yield Problem(
+            "warning", f"{checkout.project.where(('updates', name))}: no update is called {name!r}. Correct it."
+        )
+    for entry in checkout.clone.fields("ls-files", "-z", "--eol", "-co", "--exclude-standard", "--", "*.dvc"):
+        if "w/-text" in entry.partition("\t")[0]:
+            yield Problem("error", f"{entry.partition(chr(9))[2]}: not UTF-8, so DVC can't read it. Save it as UTF-8.")
+    workflows = _workflows(checkout)
+    for workflow in workflows:
+        if UNKNOWN_ACTION in workflow.text:
+            yield Problem(
+                "warning", f"{workflow.path}: replace {UNKNOWN_ACTION} with the repository that hosts autoupdate."
+            )
+    scheduled = [workflow for workflow in workflows if _crons(workflow)]
+    stages = stages_in(checkout.tree)
+    for update in checkout.updates:
+        yield from (Problem("error", error) for error in update.errors)
+        yield from _timing(update, scheduled)
+        for snapshot in update.snapshots:
+            yield from _snapshot(checkout, update, snapshot, scheduled)
+            for stage in stages:
+                if any(overlap(snapshot.path, out) for out in stage.outs):
+                    yield Problem(
+                        "error", f"{snapshot.file}: the stage {stage.name} also writes {snapshot.path}. Keep one."
+                    )
+
+
+def _top_level_blocks(checkout: Checkout, fix: bool) -> Iterator[Problem]:
+    paths = checkout.tree.containing(["autoupdate"], "*.dvc") if checkout.layout.uses_dvc else []
+    for path, source in checkout.tree.read(paths).items():
+        try:
+            document = Document(path, source)
+        except UpdateError:  # Discovery reports it.
+            continue
+        if document.has("autoupdate") and not document.has("meta", "autoupdate"):
+            where = document.where("autoupdate")
+            if fix:
+                write_document(checkout, move_under(document, "autoupdate", "meta"))
+                yield Problem("fixed", f"{where}: moved the block under `meta`.")
+            else:
+                yield Problem(
+                    "error", f"{where}: DVC rejects a top-level `autoupdate`. `validate --fix` moves it under `meta`."
+                )
+
+
+def _workflows(checkout: Checkout) -> list[Document]:
+    documents = []
+    for path, source in checkout.tree.read(checkout.tree.containing(["autoupdate"], ".github/workflows")).items():
+        with suppress(UpdateError):
+            documents.append(Document(path, source))
+    return documents
+
+
+def _crons(workflow: Document) -> list[str]:
+    crons = []
+    for index in range(len(workflow.get("on", "schedule") or ())):
+        with suppress(ValueError):
+            crons.append(check_cron(str(workflow.get("on", "schedule", index, "cron"))))
+    return crons
+
+
+def _timing(update: Update, workflows: list[Document]) -> Iterator[Problem]:
+    if warning := skipped_months(update.settings.cron):
+        yield Problem("warning", f"{update.files[0]}: {warning}")
+    crons, schedule = [cron for workflow in workflows for cron in _crons(workflow)], update.settings.schedule
+    if crons and not update.manual and shortest_gap([schedule.cron], clock.now()) < shortest_gap(crons, clock.now()):
+        yield Problem(
+            "error",
+            f"{update.files[0]}: the schedule {schedule} is finer than {workflows[0].where('on', 'schedule')}. "
+            "Run the workflow more often, or the update less often.",
+        )
+
+
+def _snapshot(checkout: Checkout, update: Update, snapshot: Snapshot, workflows: list[Document]) -> Iterator[Problem]:
+    try:
+        checkout.stores.config.options(snapshot)
+    except UpdateError as error:
+        yield Problem("error", NO_STORE if str(error) == NO_STORE else f"{snapshot.file}: {error}")
+    for name in snapshot.settings.inputs:
+        try:
+            find_input(checkout.tree, snapshot, name)
+        except UpdateError as error:
+            yield Problem("warning", f"{snapshot.file}: {error}")
+    if snapshot.source.kind == "script" and snapshot.source.target not in checkout.tree.paths:
+        yield Problem("error", f"{snapshot.file}: git ignores {snapshot.source.target}, so no run has it. Commit it.")
+    for name in sorted(snapshot.settings.variables) if workflows else ():
+        if not any(re.search(rf"\b{re.escape(name)}\b", workflow.text) for workflow in workflows):
+            yield Problem("warning", f"{snapshot.file}: needs {name}. Pass it under `env:` in {workflows[0].path}.")
+    if update.settings.versioning == "in_place" and DATED_FOLDER.fullmatch(posixpath.basename(snapshot.folder)):
+        newer = newer_version(checkout.tree, snapshot)
+        advice = (
+            f"{newer} is newer, so its proposals are held. Move the block there"
+            if newer
+            else "Consider `versioning: dated`"
+        )
+        yield Problem("warning", f"{snapshot.file}: is overwritten in place, though its folder is dated. {advice}.")
+
+
+def online(checkout: Checkout) -> Iterator[Problem]:
+    for check in (_try_stores, _try_forge):
+        try:
+            yield from check(checkout)
+        except Error as error:
+            yield Problem("error", str(error))
+
+
+def _try_stores(checkout: Checkout) -> Iterator[Problem]:
+    """Writes and reads the empty object, the one that is harmless to leave behind."""
+    config, snapshots = checkout.stores.config, [s for update in checkout.updates for s in update.snapshots]
+    stores = {backend.url: (backend, s.flat) for s in snapshots if (backend := checkout.stores.backend(s))}
+    if not stores and config.default:
+        stores[""] = (config.open(config.default), False)
+    for number, (backend, flat) in enumerate(stores.values()):
+        probe, md5 = checkout.scratch / f"probe-{number}", md5_of_bytes(b"")
+        probe.touch()
+        backend.put(key_of(md5, flat), probe, md5)
+        if not backend.get(key_of(md5, flat), checkout.scratch / "echo"):
+            yield Problem("error", f"the store {backend.url} can be written but not read. Give its keys read access.")
+
+
+def _try_forge(checkout: Checkout) -> Iterator[Problem]:
+    if not token_from_environment():
+        raise UpdateError("there is no token to try. Set GITHUB_TOKEN.")
+    remote, forge = checkout.connect()
+    remote.refresh()
+    remote.check_push_right()
+    forge.check_pull_right()
+    if checkout.project.settings.dashboard and not forge.repository.get("has_issues", True):
+        yield Problem("warning", "issues are switched off, so there is no dashboard and no alert. Set `notify_urls`.")

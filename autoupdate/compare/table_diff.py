@@ -1,0 +1,153 @@
+"""Compares two versions of one table."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+from autoupdate.compare import holds
+from autoupdate.compare.census import take_census
+from autoupdate.compare.delta import ADDED, REMOVED, example_rows, find_delta, lost_keys, movements
+from autoupdate.compare.differences import ColumnProfile, Finding, RowCounts, TableDiff
+from autoupdate.compare.keys import infer_key
+from autoupdate.compare.profiles import profile
+from autoupdate.compare.relations import BEYOND_HEADER, WIDEST_TABLE, Pair, is_large, load, relation, spooled
+from autoupdate.compare.sample import Sample
+from autoupdate.compare.series import find_series
+from autoupdate.tables.engine import EngineError, Session
+from autoupdate.tables.rules import Rules
+from autoupdate.tables.scratch import Scratch
+from autoupdate.tables.table import Lines, Table, Unreadable
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Request:
+    rules: Rules
+    scratch: Scratch
+    chart: bool
+    profile: bool
+
+
+class TooLarge(Unreadable):
+    """The data may be sound, but the engine could not get through it."""
+
+
+def declared_key(rules: Rules, name: str, table: Table) -> tuple[str, ...]:
+    if isinstance(rules.key, Mapping):
+        spellings = (name, table.name, name.removesuffix(f":{table.name}"), name.rpartition("/")[2])
+        return next((rules.key[spelling] for spelling in spellings if spelling in rules.key), ())
+    return rules.key
+
+
+def describe(name: str, table: Table, request: Request) -> TableDiff:
+    """A table that has no other version, as if all its rows were added."""
+    key = declared_key(request.rules, name, table)
+    count, profiles = table.count, {}
+    if count is None and (sample := Sample(table)).complete:
+        count = sample.size
+    if count is None:
+        count = _count(table)
+    if request.profile and table.columns:
+        profiles = _with_engine(
+            lambda session, staged: profile(
+                session, relation(staged, table.columns).rows, table.columns, Sample(table)
+            ),
+            name,
+            [table],
+            request.scratch,
+        )
+    return TableDiff(
+        name,
+        RowCounts(0, count, added=count),
+        table.columns,
+        key=key if set(key) <= set(table.columns) else (),
+        profiles=tuple(ColumnProfile(column, None, figures) for column, figures in profiles.items()),
+    )
+
+
+def _count(table: Table) -> int:
+    if isinstance(table.source, Lines) and is_large(table):
+        rows = relation(table, table.columns[:1])
+        try:
+            with Session() as session, session.heavy_work(len(table.columns)):
+                count, filled = session.one(f"select count(*), count(c0) from {rows.with_blanks}")
+                return int(count if count == filled else session.one(f"select count(*) from {rows.rows}")[0])
+        except EngineError:
+            pass  # Our own reader is slower, but takes ragged rows and stray quotes.
+    return sum(1 for _ in table.rows())
+
+
+def diff_table(name: str, old: Table, new: Table, request: Request) -> tuple[TableDiff, list[Finding]]:
+    def work(session: Session, before: Table, after: Table) -> tuple[TableDiff, list[Finding]]:
+        with load(session, before, after, request.rules.ignore_columns, request.scratch) as pair:
+            return _diff(name, request, pair, before, after)
+
+    return _with_engine(work, name, [old, new], request.scratch)
+
+
+def _with_engine(work: Callable[..., Result], name: str, tables: list[Table], scratch: Scratch) -> Result:
+    """Lets the engine read the files in place. It is strict, so if it refuses, our own reader feeds it."""
+    readable_in_place = all(table.source and table.columns for table in tables)
+    for in_place in (True, False) if readable_in_place else (False,):
+        ready = tables if in_place else [spooled(table, scratch) for table in tables]
+        width = max(len(table.columns) for table in ready)
+        heavy = width > WIDEST_TABLE or any(map(is_large, ready))
+        try:
+            with Session() as session, session.heavy_work(width) if heavy else session.light_work():
+                return work(session, *ready)
+        except EngineError as error:
+            if error.out_of_room:
+                raise TooLarge(f"{name} needs more memory to compare. Raise AUTOUPDATE_MEMORY_MB.") from None
+    raise Unreadable(f"{name} can't be read as a table: it is damaged, or has a type of column that we don't know.")
+
+
+def _diff(name: str, request: Request, pair: Pair, old: Table, new: Table) -> tuple[TableDiff, list[Finding]]:
+    rules = request.rules
+    before, after = Sample(old), Sample(new)
+    compared = pair.names[: len(pair.shared)]
+    declared = declared_key(rules, name, new)
+    inferred = not declared or not set(declared) <= set(compared)
+    census = infer_key(pair, before, after) if inferred else take_census(pair, tuple(map(compared.index, declared)))
+    delta = find_delta(pair, census)
+    moved, revisions = movements(delta, before)
+    keys_lost, lost_examples = lost_keys(delta)
+    diff = TableDiff(
+        name,
+        delta.rows,
+        compared,
+        key=tuple(compared[column] for column in delta.key),
+        key_inferred=inferred and bool(delta.key),
+        columns_added=_only_in(new, old, pair),
+        columns_removed=_only_in(old, new, pair),
+        moved=moved,
+        revisions=revisions,
+        lost_keys=lost_examples,
+        added_rows=example_rows(delta, ADDED),
+        removed_rows=example_rows(delta, REMOVED),
+    )
+    findings = [
+        *holds.shape_holds(old, new, diff),
+        *holds.loss_holds(diff, keys_lost, rules),
+        *holds.duplicate_holds(delta),
+        *holds.header_holds(delta, old, new),
+        *holds.column_holds(delta, old, new, before, after),
+    ]
+    if BEYOND_HEADER in new.columns and BEYOND_HEADER not in old.columns:
+        findings.append(Finding("note", "ragged", "Some rows now have more cells than the header."))
+    if (request.chart or request.profile) and diff.differs and diff.rows.new:
+        time_column, series = find_series(delta, after, every=request.profile)
+        diff = replace(diff, time_column=time_column, series=series)
+    if request.profile:
+        was = profile(pair.session, pair.old.rows, pair.names, before)
+        now = profile(pair.session, pair.new.rows, pair.names, after)
+        diff = replace(diff, profiles=tuple(ColumnProfile(c, was.get(c), now.get(c)) for c in pair.names))
+    return diff, findings
+
+
+def _only_in(table: Table, other: Table, pair: Pair) -> tuple[str, ...]:
+    if not other.columns:  # An empty JSON array tells nothing of its columns.
+        return ()
+    return tuple(
+        name for name in pair.names[len(pair.shared) :] if name in table.columns and name not in table.incidental
+    )

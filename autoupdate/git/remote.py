@@ -1,0 +1,145 @@
+"""The repository that holds the proposals and the state: origin, or for a local run the user's own."""
+
+import base64
+import itertools
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+from autoupdate.base import redact
+from autoupdate.base.errors import SetupError
+from autoupdate.git.repository import Git, GitError
+
+_FIRST_DEPTH = 16
+_ADVICE = {
+    "workflow": "The base's workflows changed while this ran, or the token lacks the `workflows` permission.",
+    "403": "Give the job `permissions: contents: write`, or use a token that may push.",
+    "could not read Username": "Set GITHUB_TOKEN, or give git credentials for origin.",
+    "Authentication failed": "Check that the token is valid and may read and write this repository.",
+}
+
+
+@dataclass(frozen=True)
+class Move:
+    ref: str
+    old: str | None  # The lease: the push is refused if the ref has moved from here.
+    new: str
+
+
+class Remote:
+    def __init__(self, git: Git, address: str) -> None:
+        self.git = git
+        self.address = address
+        self.refs: dict[str, str] = {}
+        self.default_branch: str | None = None
+        self._fetched: set[str] = set()
+        self._depth = 1
+        self._numbers = itertools.count()
+
+    @classmethod
+    def local(cls, clone: Git, shadow: Git) -> "Remote":
+        return cls(shadow, str(clone.directory))
+
+    @classmethod
+    def origin(cls, shadow: Git) -> "Remote":
+        remote = cls(shadow, "origin")
+        if remote.url == "origin":
+            raise SetupError("this repository has no remote named origin. Add one with `git remote add origin URL`.")
+        redact.register(urlsplit(remote.url).password)
+        return remote
+
+    @property
+    def is_local(self) -> bool:
+        return self.address != "origin"
+
+    @property
+    def url(self) -> str:
+        return self.git.text("ls-remote", "--get-url", self.address)
+
+    def authenticate(self, token: str, hosts: Iterable[str | None]) -> None:
+        """Lets git use the forge's token, provided that origin is on the host which the token is for."""
+        url = urlsplit(self.url)
+        if url.scheme in ("http", "https") and url.hostname in hosts and not url.password:
+            credentials = base64.b64encode(f"x-access-token:{token}".encode()).decode()
+            redact.register(credentials)
+            key = f"http.{url.scheme}://{url.netloc.rpartition('@')[2]}/.extraheader"
+            self.git.configure(key, "")  # Drops the header that actions/checkout may have left.
+            self.git.configure(key, f"Authorization: Basic {credentials}")
+
+    def refresh(self) -> None:
+        patterns = ("HEAD", "refs/heads/*", "refs/pull/*/head", "refs/autoupdate/*")
+        self.refs = {}
+        for line in self._talk("ls-remote", "--symref", self.address, *patterns).splitlines():
+            target, _, ref = line.partition("\t")
+            if not target.startswith("ref: "):
+                self.refs[ref] = target
+            elif ref == "HEAD":
+                self.default_branch = target.removeprefix("ref: refs/heads/")
+
+    def tip(self, branch: str) -> str | None:
+        return self.refs.get(f"refs/heads/{branch}")
+
+    def pull_head(self, number: int) -> str | None:
+        return self.refs.get(f"refs/pull/{number}/head")
+
+    def fetch(self, commits: Iterable[str | None], *, history: bool = False) -> None:
+        """Gets the commits in one call; with `history`, a shallow clone gets some of their ancestors too."""
+        wanted = {commit for commit in commits if commit}
+        if history and wanted and self._depth < _FIRST_DEPTH and self.git.shallow_commits:
+            self._depth = _FIRST_DEPTH
+        elif wanted <= self._fetched:
+            return
+        self._fetched |= wanted
+        self._download()
+
+    def deepen(self) -> bool:
+        """Whether there was more history to get."""
+        before = self.git.shallow_commits
+        if before:
+            self._depth *= 8
+            self._download()
+        return self.git.shallow_commits != before
+
+    def _download(self) -> None:
+        if self.is_local:
+            return
+        # Everything is named again, since a depth counted from fewer commits would cut the others' history;
+        # and under new refs, since git doesn't ask for a ref that is up to date.
+        depth = [f"--depth={self._depth}"] if self.git.shallow_commits else []
+        refspecs = "".join(f"{commit}:refs/fetched/{next(self._numbers)}\n" for commit in sorted(self._fetched))
+        options = ("--quiet", "--no-tags", "--no-recurse-submodules", "--no-auto-maintenance", "--stdin")
+        self._talk("fetch", *options, *depth, self.address, stdin=refspecs.encode())
+
+    def push(self, moves: Sequence[Move]) -> dict[str, str]:
+        """Moves the refs in one call. Returns the reason for each that was refused."""
+        if not moves:
+            return {}
+        leases = [f"--force-with-lease={move.ref}:{move.old or ''}" for move in moves]
+        refspecs = [f"{move.new}:{move.ref}" for move in moves]
+        options = ("--porcelain", "--no-follow-tags", "--no-signed", "--recurse-submodules=no")
+        _, output, errors = self.git.attempt("push", *options, *leases, self.address, *refspecs)
+        rows = [line.split("\t") for line in os.fsdecode(output).splitlines() if line.count("\t") == 2]
+        reports = {refspec: (flag, summary) for flag, refspec, summary in rows}
+        refused = {}
+        for move, refspec in zip(moves, refspecs, strict=True):
+            flag, summary = reports.get(refspec, ("!", ""))
+            if flag == "!":
+                refused[move.ref] = _advised(f"can't push {move.ref}: {summary} {errors}")
+            else:
+                self.refs[move.ref] = move.new
+        return refused
+
+    def check_push_right(self) -> None:
+        commit = self.git.commit([], {}, "Try the token\n")
+        self._talk("push", "--dry-run", "--no-signed", self.address, f"{commit}:refs/autoupdate/probe")
+
+    def _talk(self, *args: str, stdin: bytes = b"") -> str:
+        try:
+            return os.fsdecode(self.git.run(*args, stdin=stdin))
+        except GitError as error:
+            raise GitError(_advised(str(error))) from None
+
+
+def _advised(message: str) -> str:
+    return " ".join([message, *[advice for sign, advice in _ADVICE.items() if f" {sign}" in message][:1]])

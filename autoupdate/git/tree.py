@@ -1,0 +1,53 @@
+"""The repository's files, at one commit or as they are in the working tree."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+from autoupdate.git.repository import File, Git
+
+
+class Tree:
+    def __init__(self, git: Git, commit: str | None) -> None:
+        """With no commit: the working tree, with the untracked files that git doesn't ignore."""
+        self.git = git
+        self.commit = commit
+
+    @cached_property
+    def paths(self) -> frozenset[str]:
+        if self.commit:
+            return frozenset(self.git.fields("ls-tree", "-r", "-z", "--name-only", self.commit))
+        return frozenset(self.git.fields("ls-files", "-z", "--cached", "--others", "--exclude-standard"))
+
+    def has(self, path: str) -> bool:
+        return path in self.paths if self.commit else (self.git.root / path).is_file()
+
+    def read(self, paths: Iterable[str]) -> dict[str, bytes]:
+        """Leaves out those that don't exist."""
+        paths = list(paths)
+        if self.commit:
+            blobs = self.git.blobs(f"{self.commit}:{path}" for path in paths)
+            return {path: blob for path, blob in zip(paths, blobs, strict=True) if blob is not None}
+        files = {path: self.git.root / path for path in paths}
+        return {path: file.read_bytes() for path, file in files.items() if file.is_file() and not file.is_symlink()}
+
+    def files(self, paths: Iterable[str]) -> dict[str, File]:
+        """Like `read`, with each file's mode. Needs a commit."""
+        blobs = self.read(paths)
+        listing = (
+            self.git.fields("--literal-pathspecs", "ls-tree", "-z", str(self.commit), "--", *blobs) if blobs else []
+        )
+        modes = {entry.partition("\t")[2]: entry[:6] for entry in listing}
+        return {path: File(blob, modes[path]) for path, blob in blobs.items()}
+
+    def outside_sparse_checkout(self, pathspec: str) -> list[str]:
+        if self.commit or not (self.git.directory / "info/sparse-checkout").exists():
+            return []
+        return [entry[2:] for entry in self.git.fields("ls-files", "-z", "-t", "--", pathspec) if entry[0] == "S"]
+
+    def containing(self, texts: Iterable[str], *pathspecs: str, any_case: bool = False) -> list[str]:
+        """A plain text search: far quicker than parsing every file."""
+        patterns = [argument for text in texts for argument in ("-e", text)]
+        where = self.commit or "--untracked"
+        options = ("-l", "-z", "-F", "-I", "--no-color", "--no-recurse-submodules", *["-i"] * any_case)
+        found = self.git.fields("grep", *options, *patterns, where, "--", *pathspecs, ok=(0, 1))
+        return sorted({path.removeprefix(f"{self.commit}:") for path in found})

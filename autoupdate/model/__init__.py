@@ -1,0 +1,1 @@
+"""Options, results, commit trailers and run state, as plain types."""

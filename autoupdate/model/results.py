@@ -1,0 +1,110 @@
+"""What became of each update. Stages add to it, and reports show it."""
+
+import traceback
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from typing import Literal
+
+from autoupdate.base.content import Content, Pointer
+from autoupdate.base.errors import Error
+from autoupdate.base.redact import redact
+from autoupdate.compare import Comparison, Finding
+from autoupdate.model.state import Seen
+from autoupdate.model.trailers import Record
+from autoupdate.snapshot.update import Snapshot, Update
+from autoupdate.sources.job import Fetched
+
+HELD = "autoupdate:held"
+ACCEPT = "autoupdate:accept"
+
+
+class Outcome(StrEnum):
+    UNCHANGED = "unchanged"
+    PROPOSED = "proposed"
+    PENDING = "pending"
+    DECLINED = "declined"
+    WITHDRAWN = "withdrawn"
+    SKIPPED = "skipped"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True)
+class Download:
+    result: Fetched | Error
+    seen: Seen | None  # The validator that was sent.
+    after: Pointer | None  # The version that new rows were added to.
+    seconds: float
+
+    @property
+    def md5(self) -> str | None:
+        if isinstance(self.result, Error):
+            return None
+        version = self.result.content.pointer if self.result.content else self.seen
+        return version.md5 if version else None
+
+
+@dataclass(frozen=True)
+class Member:
+    """A snapshot, once what was fetched has resolved to one MD5."""
+
+    snapshot: Snapshot
+    pointer: Pointer | None
+    show_values: bool
+    fetched: Fetched | None = None
+    content: Content | None = None  # The pointer's own bytes, if they are on this machine.
+    as_proposed: bool = False
+    refused: bool = False
+    comparison: Comparison | None = None
+    history_findings: tuple[Finding, ...] = ()  # What the data alone can't show.
+    dependents: tuple[str, ...] = ()
+
+    @property
+    def changed(self) -> bool:
+        return self.pointer != self.snapshot.pointer
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        return (*(self.comparison.findings if self.comparison and self.changed else ()), *self.history_findings)
+
+
+Fault = Literal["settings", "fetch", "publish"]
+
+
+@dataclass(frozen=True)
+class Result:
+    update: Update
+    outcome: Outcome
+    members: tuple[Member, ...] = ()
+    record: Record | None = None  # What the branch says once this run is through.
+    held: bool = False
+    waiting: bool = False  # A proposal is open.
+    pull_request: int | None = None
+    pull_request_url: str | None = None
+    reasons: tuple[str, ...] = ()  # Fit for anyone to see.
+    private: str = ""  # Script output and the like.
+    show_private: bool = False
+    fault: Fault | None = None
+    tried: bool = True  # False if this run left it alone, so that its history does too.
+    seconds: float = field(default=0.0, compare=False)
+
+    @property
+    def changed(self) -> list[Member]:
+        return [member for member in self.members if member.changed]
+
+    def noting(self, *reasons: str) -> "Result":
+        return replace(self, reasons=(*self.reasons, *map(redact, reasons)))
+
+    def failing(self, error: Exception, fault: Fault) -> "Result":
+        error = expected(error)
+        failed = replace(self, outcome=Outcome.FAILED, fault=fault, private=redact(error.private))
+        return failed.noting(*str(error).splitlines())
+
+
+def expected(error: Exception) -> Error:
+    """Even a bug fails only its own update. Its text could quote data, so that part is private."""
+    if isinstance(error, Error):
+        return error
+    if isinstance(error, OSError) and error.strerror:
+        return Error(f"{error.strerror}. Check the disks that hold TMPDIR and the store.", private=str(error))
+    details = "".join(traceback.format_exception(error))
+    return Error(f"unexpected {type(error).__name__}, which is a bug in autoupdate. Please report it.", private=details)

@@ -1,0 +1,1 @@
+"""The daily job. `pipeline.py` calls the other modules in order."""

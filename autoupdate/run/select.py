@@ -1,0 +1,104 @@
+"""Which updates a call is about, and which of those to fetch now."""
+
+import zlib
+from collections.abc import Mapping, Sequence
+
+from autoupdate.base.errors import UpdateError
+from autoupdate.model import health
+from autoupdate.model.options import Options
+from autoupdate.model.results import Outcome, Result
+from autoupdate.proposal.survey import ProposalState, Survey
+from autoupdate.snapshot.project import FILE
+from autoupdate.snapshot.update import Update
+from autoupdate.workspace.checkout import Workspace
+from autoupdate.workspace.lookup import find_snapshot, find_update
+
+
+def chosen(workspace: Workspace) -> list[Update]:
+    options, updates = workspace.options, workspace.updates
+    if options.upload:
+        snapshot = find_snapshot(workspace, options.upload.snapshot)
+        return [update for update in updates if snapshot in update.snapshots]
+    if options.names:
+        names = {find_update(workspace, name).name for name in options.names}
+        updates = [update for update in updates if update.name in names]
+    if text := (options.filter or "").casefold():
+        updates = [
+            update for update in updates if any(text in each.casefold() for each in (update.name, *update.files))
+        ]
+    return _in_shard(updates, options)
+
+
+def _in_shard(updates: Sequence[Update], options: Options) -> list[Update]:
+    number, count = options.shard
+    return [update for update in updates if zlib.crc32(update.slug.encode()) % count == number - 1]
+
+
+def orphans(workspace: Workspace, survey: Survey) -> list[Update]:
+    options = workspace.options
+    return [] if options.is_filtered else _in_shard(survey.orphans(), options)
+
+
+def early_look(workspace: Workspace, updates: Sequence[Update]) -> dict[str, ProposalState]:
+    """The standing of those updates whose fetch depends on their open proposal."""
+    curious = [
+        update
+        for update in updates
+        if workspace.options.upload or update.settings.while_held == "wait" or any(s.appends for s in update.snapshots)
+    ]
+    return Survey(workspace).standings(curious) if curious else {}
+
+
+def resting(
+    workspace: Workspace, updates: Sequence[Update], standings: Mapping[str, ProposalState]
+) -> dict[str, Result]:
+    """The results of the updates that are not to be fetched now."""
+    results = (_without_fetching(workspace, update, standings.get(update.name, ProposalState())) for update in updates)
+    return {result.update.name: result for result in results if result}
+
+
+def overtaken(workspace: Workspace, survey: Survey, updates: Sequence[Update]) -> dict[str, Result]:
+    """The results of the updates whose files changed on the base while they were being fetched."""
+    if survey.base == workspace.base_commit:
+        return {}
+    commits = (str(workspace.base_commit), str(survey.base))
+    edited = set(workspace.shadow.fields("diff-tree", "-r", "-z", "--name-only", *commits))
+    reason = "It changed on the base during this run, so it waits for the next."
+    return {
+        update.name: Result(update, Outcome.SKIPPED, tried=False).noting(reason)
+        for update in updates
+        if edited & {FILE, *update.files} or not update.files
+    }
+
+
+def _without_fetching(workspace: Workspace, update: Update, standing: ProposalState) -> Result | None:
+    options, state = workspace.options, workspace.ledger[update.slug]
+    skipped = Result(update, Outcome.SKIPPED, tried=False)
+    if update.settings.paused and not options.names and not options.upload:
+        return skipped.noting("Paused.")
+    if errors := update.errors or _storeless(workspace, update):
+        return Result(update, Outcome.FAILED, fault="settings").noting(*errors)
+    if options.upload:
+        return None
+    if update.manual:
+        return skipped.noting("Manual: it changes through `autoupdate put`.")
+    if update.settings.while_held == "wait" and standing.held:
+        return skipped.noting("Waiting until the held proposal is merged, accepted or closed.")
+    due = health.next_attempt(update, state) if options.due else None
+    if due is None or due <= workspace.started:
+        return None
+    when = f"{due:%Y-%m-%d %H:%M} UTC"
+    if health.is_disabled(update, state):
+        last_error = [state.last_run.error] if state.last_run and state.last_run.error else []
+        reason = f"Disabled after {state.failures} failures; next try {when}. Fix it, then run `autoupdate resume`."
+        return Result(update, Outcome.FAILED, tried=False).noting(reason, *last_error)
+    return skipped.noting(f"Failed last time; next try {when}." if state.failures else f"Not due until {when}.")
+
+
+def _storeless(workspace: Workspace, update: Update) -> tuple[str, ...]:
+    for snapshot in update.snapshots if workspace.options.push else ():
+        try:
+            workspace.stores.config.options(snapshot)
+        except UpdateError as error:
+            return (f"{snapshot.file}: {error}",)
+    return ()

@@ -1,1 +1,0 @@
-"""The commands that edit or check the working tree: for the user to commit."""

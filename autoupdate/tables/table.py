@@ -1,0 +1,76 @@
+"""What every reader gives back, whatever the format."""
+
+import errno
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from autoupdate.base.errors import Error, UpdateError
+
+Row = Sequence[str | None]
+
+
+class Unreadable(UpdateError):
+    """A file is not what its name says. The message never quotes its content."""
+
+
+@dataclass(frozen=True)
+class Lines:
+    """A UTF-8 file that the engine can read in place, as a rule with one row a line."""
+
+    path: Path
+    start: int = 0  # The offset of the first row.
+    skipped: int = 0  # The number of lines before that offset.
+    delimiter: str | None = None  # None for a spool, whose lines are JSON arrays.
+    longest: int = 0  # No line of a spool has more bytes.
+
+
+@dataclass(frozen=True)
+class Geometry:
+    projection: str
+    types: frozenset[str]
+
+
+@dataclass(frozen=True)
+class Table:
+    """Cells are text, or None for null. A ragged row has more cells than there are columns, never fewer."""
+
+    columns: tuple[str, ...]
+    rows: Callable[[], Iterator[Row]]
+    name: str = ""  # The sheet, layer or JSON path.
+    source: Lines | str | None = None  # A quicker way in for the engine than `rows`: a file, or a query.
+    count: int | None = None  # The number of rows, where reading has already told.
+    header: Row = ()  # As written, in the formats whose header is a row like any other.
+    empty_is_null: bool = False  # The format has one way to leave a cell blank.
+    numbers: frozenset[str] = frozenset()  # The columns that the format itself types as numbers,
+    texts: frozenset[str] = frozenset()  # and as text.
+    incidental: frozenset[str] = frozenset()  # Columns that only stand for a nested JSON object that is null.
+    geometry: Geometry | None = None
+
+
+def distinct_names(names: Iterable[str | None]) -> tuple[str, ...]:
+    """Blank names are numbered by position, and repeated ones by occurrence."""
+    seen: Counter[str] = Counter()
+    result: dict[str, None] = {}
+    for position, written in enumerate(names, start=1):
+        name = base = written if written and written.strip() else f"column {position}"
+        while name in result:
+            seen[base] += 1
+            name = f"{base} ({seen[base] + 1})"
+        result[name] = None
+    return tuple(result)
+
+
+@contextmanager
+def reading(name: str, kind: str) -> Iterator[None]:
+    """Turns whatever a parser raises into `Unreadable`, without the parser's words, which may quote a cell."""
+    try:
+        yield
+    except (Error, KeyboardInterrupt, SystemExit, GeneratorExit):
+        raise
+    except BaseException as error:  # A panic in a Rust library is no Exception.
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise UpdateError(f"{name}: the temporary folder is full. Free some space, or set TMPDIR.") from None
+        raise Unreadable(f"{name} can't be read as {kind}: it is cut off, damaged or of another type.") from None
