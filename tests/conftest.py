@@ -4,11 +4,15 @@ from pathlib import Path
 import pytest
 
 from tests.support.gitea_repo import GiteaRepo
-from tests.support.repo import OFFLINE, Repo
+from tests.support.repo import NO_WAITS, OFFLINE, Repo
 from tests.support.servers import run_gitea, run_minio
 from tests.support.web import Publisher
 
-os.environ |= OFFLINE
+os.environ |= OFFLINE | {NO_WAITS: "1"}
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "slow: installs, kills and simulations, which `make test-slow` runs")
 
 
 @pytest.fixture(scope="session")

@@ -14,6 +14,7 @@ import yaml
 
 BIN = Path(sys.executable).parent
 OFFLINE = {"DVC_NO_ANALYTICS": "1", "DVC_TEST": "true", "AWS_EC2_METADATA_DISABLED": "true", "UV_OFFLINE": "1"}
+NO_WAITS = "AUTOUPDATE_NO_WAITS"  # The tests set it, and the benchmarks don't.
 PERSON = ("-c", "user.name=Reviewer", "-c", "user.email=reviewer@example.org")
 
 
@@ -121,6 +122,8 @@ class Repo(Clone):
             "TMPDIR": str(folder / "tmp"),
         }
         env |= {"LANG": "C.UTF-8", "GIT_CONFIG_NOSYSTEM": "1", "DVC_SITE_CACHE_DIR": str(folder / "home/dvc")}
+        if NO_WAITS in os.environ:
+            env[NO_WAITS] = os.environ[NO_WAITS]
         super().__init__(folder / "work", env | OFFLINE)
         self.store, self.bucket = folder / "store", None
         self.now = datetime(2030, 1, 7, 5, 17, tzinfo=UTC)  # A Monday.
