@@ -10,7 +10,7 @@ import click
 
 from autoupdate.base.errors import SetupError
 from autoupdate.base.redact import redact, redact_values
-from autoupdate.tables.rules import HOLDS, Hold, Rules
+from autoupdate.tables.rules import Rules
 
 if TYPE_CHECKING:
     from autoupdate.compare import Comparison
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 @click.option("--ignore-row-order", is_flag=True, help="Treat reordered rows as no change.")
 @click.option("--ignore-line", multiple=True, metavar="REGEX", help="Leave matching lines out. Repeatable.")
 @click.option("--ignore-member", multiple=True, metavar="GLOB", help="Leave matching members out. Repeatable.")
-@click.option("--allow", multiple=True, type=click.Choice(HOLDS), metavar="HOLD", help="Switch a hold off. Repeatable.")
+@click.option("--allow", multiple=True, metavar="HOLD", help="Switch a hold off. Repeatable.")
 @click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 @click.option("--html", type=click.Path(dir_okay=False, path_type=Path), help="Also write a report with charts.")
 def diff(old: str, new: Path | None, rev: str | None, as_json: bool, html: Path | None, **options: Any) -> None:
@@ -38,7 +38,10 @@ def diff(old: str, new: Path | None, rev: str | None, as_json: bool, html: Path 
       autoupdate diff old.csv new.csv --key country,year --html report.html
       autoupdate diff snapshots/fires.csv.dvc --rev HEAD~3
     """
+    from autoupdate.checks.check import Policy
+    from autoupdate.checks.verdict import judge
     from autoupdate.compare import compare
+    from autoupdate.compare.wanted import Wanted
     from autoupdate.report.console import shows_all_values
 
     if new is None:
@@ -47,7 +50,7 @@ def diff(old: str, new: Path | None, rev: str | None, as_json: bool, html: Path 
         with stored_pair(old, rev) as pair:
             name, show_values = pair.name, pair.show_values
             rules = _with_options(pair.rules, **options)
-            comparison = compare(pair.old, pair.new, name, rules, profile=bool(html), chart=False)
+            comparison = compare(pair.old, pair.new, name, rules, wanted=Wanted(chart=False, profile=bool(html)))
     else:
         if rev:
             raise click.UsageError("--rev goes with one snapshot, not with two files.")
@@ -55,8 +58,15 @@ def diff(old: str, new: Path | None, rev: str | None, as_json: bool, html: Path 
         assert isinstance(before, Path)
         name, old_name = _names(before, new)
         rules, show_values = _with_options(Rules(), **options), True
-        comparison = compare(before, new, name, rules, profile=bool(html), chart=False, old_name=old_name)
+        comparison = compare(
+            before, new, name, rules, wanted=Wanted(chart=False, profile=bool(html)), old_name=old_name
+        )
 
+    from autoupdate.checks.registry import CHECKS
+
+    for hold in options["allow"]:
+        click.Choice(list(CHECKS)).convert(hold, None, None)
+    comparison = judge(comparison, Policy(dict.fromkeys(options["allow"], "allow")))
     if options["key"] and any(finding.check == "key" for finding in comparison.findings):
         _refuse_key(comparison, options["key"])
     if html:
@@ -85,7 +95,7 @@ def _with_options(
     ignore_row_order: bool,
     ignore_line: tuple[str, ...],
     ignore_member: tuple[str, ...],
-    allow: tuple[Hold, ...],
+    allow: tuple[str, ...],
 ) -> Rules:
     for pattern in ignore_line:
         try:
@@ -99,8 +109,7 @@ def _with_options(
         ignore_row_order=rules.ignore_row_order or ignore_row_order,
         ignore_lines=rules.ignore_lines + ignore_line,
         ignore_members=rules.ignore_members + ignore_member,
-        allowed=rules.allowed.union(allow),
-        fatal=rules.fatal.difference(allow),
+        allow_unreadable=rules.allow_unreadable or "unchecked" in allow,
     )
 
 

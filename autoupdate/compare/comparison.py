@@ -1,6 +1,6 @@
-"""A whole comparison: unpack, pair the members, compare each, and weigh the findings."""
+"""A whole comparison: unpack, pair the members, and compare each. Its findings are only what reading showed."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,9 +10,10 @@ from autoupdate.compare.member import Member, Tally, unchanged
 from autoupdate.compare.sameness import same_file, same_files
 from autoupdate.compare.stamps import ignore_line
 from autoupdate.compare.table_diff import Request
+from autoupdate.compare.wanted import Wanted
 from autoupdate.tables.geo import can_read_geo, sidecars
 from autoupdate.tables.kinds import Kind, kind_of, suffix
-from autoupdate.tables.rules import HOLDS, Rules
+from autoupdate.tables.rules import Rules
 from autoupdate.tables.scratch import Scratch
 from autoupdate.tables.table import Unreadable
 from autoupdate.tables.unpack import inner_name, is_container, unpack
@@ -30,13 +31,12 @@ def compare(
     rules: Rules,
     *,
     old_lost: bool = False,
-    profile: bool = False,
-    chart: bool = True,
+    wanted: Wanted | None = None,
     old_name: str | None = None,
 ) -> Comparison:
     """`name` gives the type of both versions, unless the old one has another: `old_name`."""
     with Scratch() as scratch:
-        tally = Tally(Request(rules, scratch, chart, profile), is_container(new, name))
+        tally = Tally(Request(rules, scratch, wanted or Wanted()), is_container(new, name))
         try:
             comparison = _compare(old, new, old_name or name, name, tally)
         except UpdateError as error:
@@ -49,7 +49,8 @@ def compare(
             comparison = Comparison()
     if old_lost:
         tally.findings.append(Finding("hold", "unchecked", "Not checked. The last version could not be fetched."))
-    return replace(comparison, findings=_weighed(tally.findings, rules), first=old is None and not old_lost)
+    several = tally.in_container or len(comparison.tables) > 1
+    return replace(comparison, findings=tuple(tally.findings), first=old is None and not old_lost, several=several)
 
 
 def _compare(old: Path | None, new: Path, old_name: str, name: str, tally: Tally) -> Comparison:
@@ -176,17 +177,3 @@ def _explained(comparison: Comparison, before: Files, after: Files, tally: Tally
         )
         tally.findings.append(Finding("note", "outside_cells", message))
     return comparison
-
-
-def _weighed(findings: Iterable[Finding], rules: Rules) -> tuple[Finding, ...]:
-    """Applies the user's strictness, and puts the gravest first."""
-    weighed = []
-    for finding in findings:
-        if finding.verdict == "hold" and finding.check in rules.fatal:
-            finding = replace(finding, verdict="fail")
-        elif finding.verdict == "hold" and finding.check in rules.allowed:
-            finding = replace(finding, verdict="note")
-        weighed.append(finding)
-    checks: dict[str, int] = {check: rank for rank, check in enumerate(HOLDS)}
-    verdicts = ("fail", "hold", "note")
-    return tuple(sorted(weighed, key=lambda f: (verdicts.index(f.verdict), checks.get(f.check, len(checks)))))

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
+from autoupdate.compare.measures import Measures
+
 Verdict = Literal["pass", "hold", "fail"]
 Cells = tuple[str | None, ...]
 
@@ -110,6 +112,7 @@ class TableDiff:
     time_column: str = ""
     series: tuple[Series, ...] = ()
     profiles: tuple[ColumnProfile, ...] = ()
+    measures: Measures | None = None  # None for a table with no last version.
 
     @property
     def cells_changed(self) -> int:
@@ -166,6 +169,8 @@ class Comparison:
     files: tuple[FileDiff, ...] = ()
     first: bool = False  # There was no last version to compare with.
     unchanged_members: int = 0  # These are not among `tables` and `files`.
+    several: bool = False  # An archive or folder, or a file with several tables, so that findings must name theirs.
+    not_checked: str = ""  # Why automerge must leave this to a person, though nothing holds it.
     ignore: str = ""  # The setting, as one line of YAML, under which the two versions would be the same.
 
     @property

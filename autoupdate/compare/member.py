@@ -93,7 +93,7 @@ class Tally:
             self._add_unchecked(old, new, str(new_problem) if new_problem else f"The last version of {old_problem}")
             if not new_problem:
                 self._add_content(None, new)
-        elif old is None and "unchecked" in self.request.rules.allowed:
+        elif old is None and self.request.rules.allow_unreadable:
             self._add_unchecked(old, new, str(error))
         else:
             self.findings.append(Finding("fail", "unreadable", str(error)))
@@ -128,22 +128,18 @@ class Tally:
         return table.name if table.name and (several or kind_of(member.name) is Kind.WORKBOOK) else member.name
 
     def _add_table(self, title: str, old: Table | None, new: Table, several: bool) -> None:
-        findings: list[Finding] = []
         self.columns.update(new.columns, old.columns if old else ())
         if old is None:
             diff = describe(title, new, self.request)
             self.noise.append(None)
         else:
-            diff, findings = diff_table(title, old, new, self.request)
+            diff = diff_table(title, old, new, self.request)
             self.noise.append(find_noise(old, new, diff))
-        if diff.rows.old and not diff.rows.new:
-            findings = [finding for finding in findings if finding.check == "schema"]
-            if not self.request.rules.allow_empty:
-                findings.append(Finding("fail", "no_rows", f"No rows are left, of {diff.rows.old:,}."))
+        if diff.rows.old and not diff.rows.new and not self.request.rules.allow_empty:
+            prefix = f"{quoted([title])}: " if several or self.in_container else ""
+            self.findings.append(Finding("fail", "no_rows", f"{prefix}No rows are left, of {diff.rows.old:,}."))
         if key := declared_key(self.request.rules, title, new):
             self.keys_unused[key] = self.keys_unused.get(key, True) and not set(key) <= set(new.columns)
-        prefix = f"{quoted([title])}: " if several or self.in_container else ""
-        self.findings += [replace(finding, message=prefix + finding.message) for finding in findings]
         self.tables.append(diff)
 
     def _add_file(self, old: Member | None, new: Member) -> None:
@@ -157,10 +153,6 @@ class Tally:
             return
         lines = line_diff(old.path, new.path, new.name, rules.ignore_lines)
         self.files.append(FileDiff(new.name, old.size, new.size, lines))
-        shrink = (old.size - new.size) / max(1, old.size)
-        if shrink > rules.max_shrink:
-            message = f"{quoted([new.name])} shrank by {shrink:.1%}; the limit is {rules.max_shrink * 100:g}%."
-            self.findings.append(Finding("hold", "shrink", message))
 
 
 def unchanged(diff: TableDiff) -> TableDiff:

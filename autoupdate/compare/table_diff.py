@@ -4,15 +4,17 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
-from autoupdate.compare import holds
+from autoupdate.compare import structure
 from autoupdate.compare.census import take_census
 from autoupdate.compare.delta import ADDED, REMOVED, example_rows, find_delta, lost_keys, movements
-from autoupdate.compare.differences import ColumnProfile, Finding, RowCounts, TableDiff
+from autoupdate.compare.differences import ColumnProfile, RowCounts, TableDiff
 from autoupdate.compare.keys import infer_key
+from autoupdate.compare.measures import Measures
 from autoupdate.compare.profiles import profile
-from autoupdate.compare.relations import BEYOND_HEADER, WIDEST_TABLE, Pair, is_large, load, relation, spooled
+from autoupdate.compare.relations import WIDEST_TABLE, Pair, is_large, load, relation, spooled
 from autoupdate.compare.sample import Sample
 from autoupdate.compare.series import find_series
+from autoupdate.compare.wanted import Wanted
 from autoupdate.tables.engine import EngineError, Session
 from autoupdate.tables.rules import Rules
 from autoupdate.tables.scratch import Scratch
@@ -25,8 +27,7 @@ Result = TypeVar("Result")
 class Request:
     rules: Rules
     scratch: Scratch
-    chart: bool
-    profile: bool
+    wanted: Wanted
 
 
 class TooLarge(Unreadable):
@@ -48,7 +49,7 @@ def describe(name: str, table: Table, request: Request) -> TableDiff:
         count = sample.size
     if count is None:
         count = _count(table)
-    if request.profile and table.columns:
+    if request.wanted.profile and table.columns:
         profiles = _with_engine(
             lambda session, staged: profile(
                 session, relation(staged, table.columns).rows, table.columns, Sample(table)
@@ -78,8 +79,8 @@ def _count(table: Table) -> int:
     return sum(1 for _ in table.rows())
 
 
-def diff_table(name: str, old: Table, new: Table, request: Request) -> tuple[TableDiff, list[Finding]]:
-    def work(session: Session, before: Table, after: Table) -> tuple[TableDiff, list[Finding]]:
+def diff_table(name: str, old: Table, new: Table, request: Request) -> TableDiff:
+    def work(session: Session, before: Table, after: Table) -> TableDiff:
         with load(session, before, after, request.rules.ignore_columns, request.scratch) as pair:
             return _diff(name, request, pair, before, after)
 
@@ -102,7 +103,7 @@ def _with_engine(work: Callable[..., Result], name: str, tables: list[Table], sc
     raise Unreadable(f"{name} can't be read as a table: it is damaged, or has a type of column that we don't know.")
 
 
-def _diff(name: str, request: Request, pair: Pair, old: Table, new: Table) -> tuple[TableDiff, list[Finding]]:
+def _diff(name: str, request: Request, pair: Pair, old: Table, new: Table) -> TableDiff:
     rules = request.rules
     before, after = Sample(old), Sample(new)
     compared = pair.names[: len(pair.shared)]
@@ -126,23 +127,23 @@ def _diff(name: str, request: Request, pair: Pair, old: Table, new: Table) -> tu
         added_rows=example_rows(delta, ADDED),
         removed_rows=example_rows(delta, REMOVED),
     )
-    findings = [
-        *holds.shape_holds(old, new, diff),
-        *holds.loss_holds(diff, keys_lost, rules),
-        *holds.duplicate_holds(delta),
-        *holds.header_holds(delta, old, new),
-        *holds.column_holds(delta, old, new, before, after),
-    ]
-    if BEYOND_HEADER in new.columns and BEYOND_HEADER not in old.columns:
-        findings.append(Finding("note", "ragged", "Some rows now have more cells than the header."))
-    if (request.chart or request.profile) and diff.differs and diff.rows.new:
-        time_column, series = find_series(delta, after, every=request.profile)
+    measures = Measures(
+        keys_lost=keys_lost,
+        duplicates=structure.new_duplicates(delta),
+        repeated_headers=structure.repeated_headers(delta, old, new),
+        kinds=structure.column_kinds(delta, before, after),
+        retyped=tuple(name for name in pair.names if name in old.numbers and name in new.texts),
+        geometry=(old.geometry, new.geometry) if old.geometry and new.geometry else None,
+    )
+    diff = replace(diff, measures=measures)
+    if (request.wanted.chart or request.wanted.profile) and diff.differs and diff.rows.new:
+        time_column, series = find_series(delta, after, every=request.wanted.profile)
         diff = replace(diff, time_column=time_column, series=series)
-    if request.profile:
+    if request.wanted.profile:
         was = profile(pair.session, pair.old.rows, pair.names, before)
         now = profile(pair.session, pair.new.rows, pair.names, after)
         diff = replace(diff, profiles=tuple(ColumnProfile(c, was.get(c), now.get(c)) for c in pair.names))
-    return diff, findings
+    return diff
 
 
 def _only_in(table: Table, other: Table, pair: Pair) -> tuple[str, ...]:

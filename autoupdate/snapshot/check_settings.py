@@ -1,12 +1,14 @@
 """The keys of an `autoupdate` block that say what to hold."""
 
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, create_model
 
+from autoupdate.checks.check import Policy
+from autoupdate.checks.registry import CHECKS
 from autoupdate.snapshot.content_settings import ContentSettings
 from autoupdate.snapshot.schema import Section
-from autoupdate.tables.rules import HOLDS, Rules
+from autoupdate.tables.rules import Rules
 
 
 def _share(value: Any) -> float:
@@ -30,27 +32,29 @@ _Actions = Literal["hold", "allow", "fail"]
 Action = Annotated[_Actions, BeforeValidator(_action, json_schema_input_type=_Actions | bool)]
 
 
-class Checks(Section):
-    max_row_loss: Share = 0.1
-    max_shrink: Share = 0.1
+class _Checks(Section):
     allow_empty: bool = False
-    schema_: Action = Field(default="hold", alias="schema")
-    column_type: Action = "hold"
-    emptied_column: Action = "hold"
-    geometry: Action = "hold"
-    row_loss: Action = "hold"
-    duplicates: Action = "hold"
-    repeated_header: Action = "hold"
-    members: Action = "hold"
-    shrink: Action = "hold"
-    unchecked: Action = "hold"
-    refused: Action = "hold"
-    dropped_rows: Action = "hold"
-    moved_base: Action = "hold"
-    newer_version: Action = "hold"
+
+    @property
+    def policy(self) -> Policy:
+        given = self.model_dump(by_alias=True, exclude_none=True)
+        actions = {name: given[name] for name in CHECKS if name in given}
+        return Policy(actions, {name: given[name] for name in _LIMITS if name in given})
 
     def action(self, hold: str) -> str:
-        return str(getattr(self, "schema_" if hold == "schema" else hold))
+        return self.policy.actions.get(hold, "hold")
+
+
+_LIMITS = [limit for check in CHECKS.values() for limit in check.limits]
+# A field is not named after its check, since pydantic keeps `schema` for itself.
+_FIELDS: dict[str, Any] = {
+    f"{name}_": (Action | None, Field(None, alias=name, description=check.summary)) for name, check in CHECKS.items()
+}
+_FIELDS |= dict.fromkeys(_LIMITS, (Share | None, None))
+if TYPE_CHECKING:
+    Checks = _Checks
+else:
+    Checks = create_model("Checks", __base__=_Checks, **_FIELDS)
 
 
 class CheckSettings(ContentSettings):
@@ -65,9 +69,6 @@ class CheckSettings(ContentSettings):
             ignore_row_order=self.ignore.row_order,
             ignore_lines=self.ignore.lines,
             ignore_members=self.ignore.members,
-            allowed=frozenset(hold for hold in HOLDS if self.checks.action(hold) == "allow"),
-            fatal=frozenset(hold for hold in HOLDS if self.checks.action(hold) == "fail"),
-            max_row_loss=self.checks.max_row_loss,
-            max_shrink=self.checks.max_shrink,
             allow_empty=self.checks.allow_empty,
+            allow_unreadable=self.checks.action("unchecked") == "allow",
         )

@@ -1,10 +1,9 @@
-"""What a user can tell a comparison: the key, what to ignore, and how strict to be."""
+"""What a user can tell a comparison: the key, and what to ignore."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal, get_args
 
-Hold = Literal[
+HOLDS = [
     "schema",
     "column_type",
     "emptied_column",
@@ -16,7 +15,6 @@ Hold = Literal[
     "shrink",
     "unchecked",
 ]
-HOLDS: tuple[Hold, ...] = get_args(Hold)
 
 
 @dataclass(frozen=True)
@@ -26,8 +24,5 @@ class Rules:
     ignore_row_order: bool = False
     ignore_lines: tuple[str, ...] = ()  # Regular expressions.
     ignore_members: tuple[str, ...] = ()  # Globs.
-    allowed: frozenset[Hold] = frozenset()  # Holds that are switched off.
-    fatal: frozenset[Hold] = frozenset()  # Holds that fail instead.
-    max_row_loss: float = 0.1
-    max_shrink: float = 0.1
     allow_empty: bool = False
+    allow_unreadable: bool = False  # A first version that can't be read is not checked, instead of failing.

@@ -1,7 +1,9 @@
 """Compares new content with a version in the store."""
 
 from autoupdate.base.content import Content
+from autoupdate.checks.verdict import judge
 from autoupdate.compare import Comparison, compare
+from autoupdate.compare.wanted import Wanted
 from autoupdate.snapshot.update import Output, Snapshot
 from autoupdate.store import Stores
 
@@ -12,6 +14,10 @@ def compare_with(
     stored = stores.load(old, old.pointer) if old and old.pointer else None
     try:
         path, lost = stored.path if stored else None, bool(old and old.pointer and not stored)
-        return compare(path, new.path, snapshot.name, snapshot.settings.rules, old_lost=lost, profile=profile)
+        settings = snapshot.settings
+        comparison = compare(
+            path, new.path, snapshot.name, settings.rules, old_lost=lost, wanted=Wanted(profile=profile)
+        )
+        return judge(comparison, settings.checks.policy)
     finally:
         stores.release(stored)

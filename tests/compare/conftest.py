@@ -2,7 +2,10 @@ import itertools
 
 import pytest
 
+from autoupdate.checks.check import Policy
+from autoupdate.checks.verdict import judge
 from autoupdate.compare import compare, relations, same
+from autoupdate.compare.wanted import Wanted
 from autoupdate.tables.rules import Rules
 
 
@@ -29,10 +32,12 @@ def save(tmp_path):
 def diff(save):
     """Compares two contents, and checks on the way that `same` agrees."""
 
-    def run(old, new, name="data.csv", *, profile=False, **settings):
-        rules = Rules(**settings)
+    def run(old, new, name="data.csv", *, profile=False, allowed=(), fatal=(), **settings):
+        limits = {key: settings.pop(key) for key in list(settings) if key.startswith("max_")}
+        policy = Policy(dict.fromkeys(allowed, "allow") | dict.fromkeys(fatal, "fail"), limits)
+        rules = Rules(allow_unreadable="unchecked" in allowed, **settings)
         before, after = None if old is None else save(old), save(new)
-        comparison = compare(before, after, name, rules, profile=profile)
+        comparison = judge(compare(before, after, name, rules, wanted=Wanted(profile=profile)), policy)
         if before:
             assert same(before, after, name, rules) == same(after, before, name, rules) == comparison.same
         return comparison

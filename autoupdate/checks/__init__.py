@@ -1,0 +1,1 @@
+"""Whether a change looks safe. Each check is a pure function of what was measured, the settings and the history."""
