@@ -11,7 +11,7 @@ from autoupdate.store import Stores
 def compare_with(
     stores: Stores, old: Output | None, new: Content, snapshot: Snapshot, *, profile: bool = False
 ) -> Comparison:
-    stored = stores.load(old, old.pointer) if old and old.pointer else None
+    stored = stores.load(old, old.pointer, beside=new) if old and old.pointer else None
     try:
         path, lost = stored.path if stored else None, bool(old and old.pointer and not stored)
         settings = snapshot.settings
