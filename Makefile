@@ -1,14 +1,19 @@
 PYTHON ?= python3
 BIN := .venv/bin
+DEMO := .venv/demo
+PYTEST := $(BIN)/pytest -n 3 --dist loadgroup -q
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo test lint bench soak pin
+.PHONY: demo test test-slow lint bench soak pin
 
-demo: .venv/installed
-	$(BIN)/python -m tests.demo
+demo: $(DEMO)/installed
+	$(DEMO)/bin/python -m tests.demo
 
 test: lint
-	$(BIN)/pytest -n 3 --dist loadgroup -q
+	$(PYTEST) -m "not slow"
+
+test-slow: .venv/installed
+	$(PYTEST) -m slow
 
 lint: .venv/installed
 	$(BIN)/ruff check .
@@ -30,4 +35,13 @@ pin:
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint requirements-dev.txt uv
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --requirement requirements-dev.txt --editable .
+	touch $@
+
+# The demo's store is a folder, so it needs neither the test tools nor DVC.
+$(DEMO)/installed: pyproject.toml requirements-dev.txt
+	test -x $(DEMO)/bin/python || $(PYTHON) -m venv $(DEMO)
+	$(DEMO)/bin/python -m pip install --quiet --disable-pip-version-check --constraint requirements-dev.txt uv
+	printf '%s\n' dvc boto3 > $(DEMO)/unused.txt
+	$(DEMO)/bin/uv pip install --quiet --python $(DEMO) --constraint requirements-dev.txt \
+		--excludes $(DEMO)/unused.txt --editable .
 	touch $@

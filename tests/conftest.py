@@ -4,7 +4,8 @@ from pathlib import Path
 import pytest
 
 from tests.support.gitea_repo import GiteaRepo
-from tests.support.repo import NO_WAITS, OFFLINE, Repo
+from tests.support.preloaded import Preloaded
+from tests.support.repo import BIN, LOCALE, NO_WAITS, OFFLINE, Clone, Repo
 from tests.support.servers import run_gitea, run_minio
 from tests.support.web import Publisher
 
@@ -13,6 +14,15 @@ os.environ |= OFFLINE | {NO_WAITS: "1"}
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "slow: installs, kills and simulations, which `make test-slow` runs")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _preloaded_commands(tmp_path_factory):
+    env = {"PATH": os.environ["PATH"], "HOME": str(tmp_path_factory.mktemp("home"))} | LOCALE | OFFLINE
+    Clone.preloaded = [Preloaded(str(BIN / name), env) for name in ("autoupdate", "dvc")]
+    yield
+    for program in Clone.preloaded:
+        program.close()
 
 
 @pytest.fixture(scope="session")

@@ -34,6 +34,7 @@ def copy_project(target):
         shutil.copy(ROOT / name, target)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", ["wheel", "git"])
 def test_installed_elsewhere_it_runs_the_main_job(hosted, minio, publisher, way):
     source, home, env = hosted.folder / "source", hosted.folder / "installed", installing_environment()
@@ -80,6 +81,7 @@ def test_the_workflows_and_the_documented_ones_pass_actionlint_and_zizmor(tmp_pa
     sh(tool("zizmor"), "--offline", ".", cwd=tmp_path)
 
 
+@pytest.mark.slow
 def test_the_daily_workflow_runs_under_act(hosted, minio, publisher):
     copy_project(hosted.root)
     hosted.use_minio(minio)

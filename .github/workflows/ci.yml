@@ -26,4 +26,4 @@ jobs:
       - uses: actions/setup-python@v7
         with:
           python-version: ${{ matrix.python }}
-      - run: make test
+      - run: make test test-slow

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -15,6 +16,8 @@ import yaml
 BIN = Path(sys.executable).parent
 OFFLINE = {"DVC_NO_ANALYTICS": "1", "DVC_TEST": "true", "AWS_EC2_METADATA_DISABLED": "true", "UV_OFFLINE": "1"}
 NO_WAITS = "AUTOUPDATE_NO_WAITS"  # The tests set it, and the benchmarks don't.
+LOCALE = {"LANG": "C.UTF-8"}
+_TIMEOUT = 600
 PERSON = ("-c", "user.name=Reviewer", "-c", "user.email=reviewer@example.org")
 
 
@@ -33,21 +36,40 @@ def _brief(output):
     return " ".join(output.split())[:3000]
 
 
+def _start_up_settings(env):
+    """The variables that are read while Python starts or imports."""
+    prefixes = ("LANG", "LC_", "PYTHON", "TZ", "GIT_PYTHON")
+    return {name: value for name, value in env.items() if name.startswith(prefixes)}
+
+
 class Clone:
+    preloaded = ()  # The tests fill this in. Benchmarks and the demo start every process for real.
+
     def __init__(self, root, env):
         self.root = root
         self.env = env
 
-    def call(self, *command, status=0, env=None, cwd=None):
-        """`status=None` accepts any."""
+    def call(self, *command, status=0, env=None, cwd=None, fresh=False):
+        """`status=None` accepts any. `fresh=True` starts a new interpreter, for tests of start-up and memory."""
         environment = {name: value for name, value in (self.env | (env or {})).items() if value is not None}
-        done = subprocess.run(
-            [str(word) for word in command], cwd=cwd or self.root, env=environment, capture_output=True, text=True,
-            stdin=subprocess.DEVNULL, timeout=600,
-        )  # fmt: skip
+        words, cwd = [str(word) for word in command], cwd or self.root
+        if not fresh and (program := self._preloaded(words[0], environment)):
+            done = program.run(words[1:], cwd, environment, _TIMEOUT)
+        else:
+            done = subprocess.run(
+                words, cwd=cwd, env=environment, capture_output=True, text=True, stdin=subprocess.DEVNULL,
+                timeout=_TIMEOUT,
+            )  # fmt: skip
         done.output = done.stdout + done.stderr
         assert status in (None, done.returncode), f"{command} exited with {done.returncode}:\n{_brief(done.output)}"
         return done
+
+    def _preloaded(self, name, env):
+        """The preloaded program that would behave as this one does, if there is one."""
+        if _start_up_settings(env) != LOCALE or not shutil.which("git", path=env.get("PATH", "")):
+            return None
+        script = shutil.which(name, path=env["PATH"])
+        return next((program for program in self.preloaded if program.script == script), None)
 
     def git(self, *arguments, **options):
         return self.call("git", *PERSON, *arguments, **options).stdout.strip()
@@ -121,7 +143,7 @@ class Repo(Clone):
             "HOME": str(folder / "home"),
             "TMPDIR": str(folder / "tmp"),
         }
-        env |= {"LANG": "C.UTF-8", "GIT_CONFIG_NOSYSTEM": "1", "DVC_SITE_CACHE_DIR": str(folder / "home/dvc")}
+        env |= LOCALE | {"GIT_CONFIG_NOSYSTEM": "1", "DVC_SITE_CACHE_DIR": str(folder / "home/dvc")}
         if NO_WAITS in os.environ:
             env[NO_WAITS] = os.environ[NO_WAITS]
         super().__init__(folder / "work", env | OFFLINE)

@@ -25,7 +25,7 @@ def wait_for(condition, seconds=60):
         with suppress(requests.ConnectionError):
             if found := condition():
                 return found
-        time.sleep(0.1)
+        time.sleep(0.03)
     raise TimeoutError(condition)
 
 
@@ -86,6 +86,7 @@ SQLITE_JOURNAL_MODE = WAL
 SQLITE_TIMEOUT = 20000
 [security]
 INSTALL_LOCK = true
+PASSWORD_HASH_ALGO = pbkdf2_v1
 [cron.update_checker]
 ENABLED = false
 [picture]
@@ -96,6 +97,18 @@ ENABLED = false
 ISSUE_INDEXER_TYPE = db
 [log]
 LEVEL = warn
+[git.config]
+core.hooksPath = {folder}/hooks
+"""
+# Gitea's own hooks start its large program at least three times for each push, which was most of the tests' time.
+# This one starts it only where it has work to do: for a branch or tag that came from outside.
+GITEA_HOOK = """\
+#!/bin/sh
+moves=$(cat)
+[ "$GITEA_INTERNAL_PUSH" = true ] && exit
+case "$moves" in *" refs/heads/"* | *" refs/tags/"*)
+  echo "$moves" | GOGC=off "{gitea}" hook --config="{settings}" {name}
+esac
 """
 
 
@@ -119,6 +132,11 @@ class Gitea:
 def run_gitea(folder):
     port, settings = free_port(), folder / "app.ini"
     settings.write_text(GITEA_SETTINGS.format(folder=folder, port=port))
+    (folder / "hooks").mkdir()
+    for name in ("pre-receive", "post-receive"):
+        hook = folder / "hooks" / name
+        hook.write_text(GITEA_HOOK.format(gitea=tool("gitea"), settings=settings, name=name))
+        hook.chmod(0o755)
     command, env = (
         [tool("gitea"), "--config", settings, "--work-path", folder],
         {"PATH": os.environ["PATH"], "HOME": str(folder)},
@@ -135,5 +153,5 @@ def run_gitea(folder):
         tokens[user] = admin(
             "admin", "user", "generate-access-token", "--username", user, "--scopes", "all", "--raw"
         ).split()[-1]
-    with _serving([*command, "web"], folder, env, f"http://127.0.0.1:{port}/api/healthz"):
+    with _serving([*command, "web"], folder, env | {"GOGC": "400"}, f"http://127.0.0.1:{port}/api/healthz"):
         yield Gitea(f"http://127.0.0.1:{port}", tokens)
