@@ -9,7 +9,7 @@ from autoupdate.base.content import Content, Pointer
 from autoupdate.base.errors import Error
 from autoupdate.base.redact import redact
 from autoupdate.compare import Comparison, Finding
-from autoupdate.model.state import Seen
+from autoupdate.model.state import Automerge, Seen
 from autoupdate.model.trailers import Record
 from autoupdate.snapshot.update import Snapshot, Update
 from autoupdate.sources.job import Fetched
@@ -80,6 +80,9 @@ class Result:
     waiting: bool = False  # A proposal is open.
     pull_request: int | None = None
     pull_request_url: str | None = None
+    waits_for: str | None = None  # What keeps automerge from the open proposal.
+    merged: Automerge | None = None  # The earlier proposal, if this run merged it.
+    deferred: bool = False  # The forge had no requests left for it.
     reasons: tuple[str, ...] = ()  # Fit for anyone to see.
     private: str = ""  # Script output and the like.
     show_private: bool = False

@@ -16,6 +16,7 @@ REF = "refs/autoupdate/state"
 VERSION = 1
 DASHBOARD = "_dashboard"  # No slug has an underscore.
 HISTORY_LENGTH = 60
+CHANGES_KEPT = 30
 _ATTEMPTS = 12
 
 
@@ -35,19 +36,46 @@ class PastRun(BaseModel):
     error: str | None = None
 
 
+class Automerge(BaseModel):
+    """A pull request that a run merged."""
+
+    time: AwareDatetime
+    number: int
+    url: str
+    accepted: bool = False  # It had holds, and a person accepted them.
+    versions: dict[str, str] = {}  # The MD5s that it brought to the base, by snapshot key.
+
+
+class Message(BaseModel):
+    """A notification that could not be sent yet."""
+
+    time: AwareDatetime
+    event: str
+    text: str
+    recipient: str = ""  # Says which one it is for. Never its URL, which may be a secret.
+
+
 class State(BaseModel):
     version: int = VERSION
     history: list[PastRun] = []
     last_complete: AwareDatetime | None = None
     last_change: AwareDatetime | None = None
+    first_run: AwareDatetime | None = None
+    changes: list[AwareDatetime] = []  # When the source last changed, oldest first.
     settings: str = ""  # The update's fingerprint when it last ran.
     failures: int = 0
     failing_since: AwareDatetime | None = None
     fault: str | None = None
     announced: str | None = None  # The last alert that went out, until the update recovers.
     alerts: int = 0  # How many have gone out, which tells a new one from a repeat.
+    unsent: list[Message] = []
     waiting: bool = False
+    waiting_since: AwareDatetime | None = None
     held: bool = False
+    holds: list[str] = []  # Of the open proposal, until a person accepts them.
+    waits_for: str | None = None  # What keeps automerge from the open proposal. It completes "Automerge waits for".
+    deferred_since: AwareDatetime | None = None  # New data is waiting for the forge's request budget.
+    last_automerge: Automerge | None = None
     number: int | None = None  # Of the open pull request, or of the dashboard.
     url: str | None = None
     seen: dict[str, Seen] = {}

@@ -8,7 +8,7 @@ from autoupdate.base import log
 from autoupdate.base.errors import UpdateError
 from autoupdate.model import health
 from autoupdate.model.results import Outcome, Result
-from autoupdate.model.state import HISTORY_LENGTH, PastRun, Seen, State
+from autoupdate.model.state import CHANGES_KEPT, HISTORY_LENGTH, PastRun, Seen, State
 from autoupdate.workspace.checkout import Workspace
 
 _ERROR_LENGTH = 500
@@ -23,27 +23,55 @@ def record(workspace: Workspace, results: Sequence[Result]) -> None:
 
 
 def _after(result: Result, now: datetime, scheduled: bool, state: State) -> State:
-    waiting = result.waiting
-    number, url = (result.pull_request, result.pull_request_url) if waiting else (None, None)
-    state = state.model_copy(update={"waiting": waiting, "held": waiting and result.held, "number": number, "url": url})
-    if not result.tried:
-        return state
-    failed = result.outcome is Outcome.FAILED
-    error = " ".join(result.reasons)[:_ERROR_LENGTH] if failed else None
+    state = state.model_copy(deep=True)
+    _note_proposal(state, result, now)
+    if result.tried:
+        _note_run(state, result, now)
+        _note_source(state, result, now, scheduled)
+    return state
+
+
+def _note_proposal(state: State, result: Result, now: datetime) -> None:
+    state.last_automerge = result.merged or state.last_automerge
+    if result.deferred:
+        state.deferred_since = state.deferred_since or now
+    elif result.tried:
+        state.deferred_since = None
+    if not result.waiting:
+        state.waiting, state.held, state.holds = False, False, []
+        state.number = state.url = state.waiting_since = state.waits_for = None
+        return
+    if not state.waiting or state.number != result.pull_request:
+        state.waiting_since = now
+    state.waiting_since = state.waiting_since or state.last_change or now
+    state.waiting, state.number, state.url = True, result.pull_request, result.pull_request_url
+    state.held, state.waits_for = result.held, result.waits_for
+    state.holds = list(result.record.holds) if result.held and result.record else []
+
+
+def _note_run(state: State, result: Result, now: datetime) -> None:
+    if not state.first_run:  # State from before these two fields has only its history to go by.
+        state.first_run = state.history[0].time if state.history else now
+        state.changes = [run.time for run in state.history if run.outcome == Outcome.PROPOSED]
+    error = " ".join(result.reasons)[:_ERROR_LENGTH] if result.outcome is Outcome.FAILED else None
     run = PastRun(time=now, outcome=result.outcome, seconds=round(result.seconds, 2), error=error)
     state.history = [*state.history, run][-HISTORY_LENGTH:]
     if result.outcome is Outcome.PROPOSED:
         state.last_change = now
+        state.changes = [*state.changes, now][-CHANGES_KEPT:]
+
+
+def _note_source(state: State, result: Result, now: datetime, scheduled: bool) -> None:
+    failed = result.outcome is Outcome.FAILED
     if not scheduled:  # A file sent by hand says nothing of the source.
         state.seen = {}
-        return state
+        return
     state.failures = health.failures(result.update, state) + 1 if failed else 0
     state.settings, state.fault = result.update.fingerprint, result.fault
     if failed:
         state.failing_since = state.failing_since if state.announced or state.failures > 1 else now
     else:
         state.last_complete, state.seen = now, _seen(result, now, state.seen)
-    return state
 
 
 def _seen(result: Result, now: datetime, before: Mapping[str, Seen]) -> dict[str, Seen]:
