@@ -11,7 +11,7 @@ from autoupdate.compare.sameness import same_file, same_files
 from autoupdate.compare.stamps import ignore_line
 from autoupdate.compare.table_diff import Request
 from autoupdate.compare.wanted import Wanted
-from autoupdate.tables.geo import can_read_geo, sidecars
+from autoupdate.tables.formats.geo import can_read_geo, sidecars
 from autoupdate.tables.kinds import Kind, kind_of, suffix
 from autoupdate.tables.rules import Rules
 from autoupdate.tables.scratch import Scratch

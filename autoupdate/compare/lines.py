@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from autoupdate.compare.differences import LineDiff, common_start, shorten
-from autoupdate.tables.delimited import without_lines
+from autoupdate.tables.formats.delimited import without_lines
 from autoupdate.tables.kinds import Kind, kind_of
 from autoupdate.tables.text import encoding_of, head
 

@@ -8,7 +8,7 @@ from autoupdate.compare.differences import FileDiff, Finding, RowCounts, TableDi
 from autoupdate.compare.lines import line_diff
 from autoupdate.compare.stamps import Noise, find_noise
 from autoupdate.compare.table_diff import Request, TooLarge, declared_key, describe, diff_table
-from autoupdate.tables.geo import can_read_geo
+from autoupdate.tables.formats.geo import can_read_geo
 from autoupdate.tables.kinds import SERVER_SCRIPTS, Kind, kind_of, suffix
 from autoupdate.tables.read import tables_in
 from autoupdate.tables.table import Table, Unreadable

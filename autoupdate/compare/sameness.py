@@ -11,18 +11,18 @@ from pathlib import Path
 from typing import Any
 
 from autoupdate.base.errors import UpdateError
-from autoupdate.compare.workbook_parts import beyond_cells, same_package
-from autoupdate.tables.columnar import as_parquet, parquet_frame, read_parquet
-from autoupdate.tables.delimited import sniff, without_lines
+from autoupdate.tables.formats.columnar import as_parquet, parquet_frame, read_parquet
+from autoupdate.tables.formats.delimited import sniff, without_lines
+from autoupdate.tables.formats.json_stream import to_text, walk
+from autoupdate.tables.formats.workbook import ONE_AT_A_TIME, layout_of, sheets
+from autoupdate.tables.formats.workbook_parts import beyond_cells, same_package
 from autoupdate.tables.header import ROWS_NEEDED, find_heading
-from autoupdate.tables.json_stream import to_text, walk
 from autoupdate.tables.kinds import Kind, kind_of, suffix
 from autoupdate.tables.rules import Rules
 from autoupdate.tables.scratch import Scratch
 from autoupdate.tables.table import reading
 from autoupdate.tables.text import BLOCK, blocks, bom_size, encoding_of, has_open_quote, head
 from autoupdate.tables.unpack import unpack
-from autoupdate.tables.workbook import ONE_AT_A_TIME, layout_of, sheets
 
 Piece = tuple[Hashable, Any]  # Its address, or None if it may move; and its content.
 

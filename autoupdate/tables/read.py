@@ -5,15 +5,15 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from autoupdate.base.errors import UpdateError
-from autoupdate.tables.columnar import as_parquet, read_parquet
-from autoupdate.tables.delimited import read_delimited
-from autoupdate.tables.geo import can_read_geo, read_geo
-from autoupdate.tables.json_records import read_json
+from autoupdate.tables.formats.columnar import as_parquet, read_parquet
+from autoupdate.tables.formats.delimited import read_delimited
+from autoupdate.tables.formats.geo import can_read_geo, read_geo
+from autoupdate.tables.formats.json_records import read_json
+from autoupdate.tables.formats.workbook import read_workbook
 from autoupdate.tables.kinds import Kind, kind_of
 from autoupdate.tables.scratch import Scratch
 from autoupdate.tables.table import Table
 from autoupdate.tables.unpack import unpack
-from autoupdate.tables.workbook import read_workbook
 
 
 def tables_in(name: str, files: Mapping[str, Path], scratch: Scratch, ignore_lines: Sequence[str] = ()) -> list[Table]:

@@ -10,8 +10,8 @@ from typing import Any
 from autoupdate.base.errors import UpdateError
 from autoupdate.base.limits import Limit
 from autoupdate.tables.cells import as_json
+from autoupdate.tables.formats.write_parquet import write_parquet
 from autoupdate.tables.kinds import suffix
-from autoupdate.tables.write_parquet import write_parquet
 from autoupdate.tables.write_text import Batch, delimited_lines, json_array, json_lines, write_text
 
 DELIMITERS = {".csv": ",", ".tsv": "\t", ".tab": "\t", ".psv": "|"}

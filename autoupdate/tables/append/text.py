@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from autoupdate.base.errors import UpdateError
+from autoupdate.tables.append.edits import Editor
 from autoupdate.tables.cells import Number, as_json
-from autoupdate.tables.delimited import DelimitedFile, sniff
-from autoupdate.tables.edits import Editor
 from autoupdate.tables.engine import Session
+from autoupdate.tables.formats.delimited import DelimitedFile, sniff
+from autoupdate.tables.formats.json_stream import Part, Place, walk
 from autoupdate.tables.header import ROWS_NEEDED, find_heading
-from autoupdate.tables.json_stream import Part, Place, walk
 from autoupdate.tables.kinds import Kind, kind_of
 from autoupdate.tables.table import Table
 from autoupdate.tables.text import bom_size

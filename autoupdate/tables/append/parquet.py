@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from autoupdate.base.errors import UpdateError
-from autoupdate.tables.columnar import parquet_frame
 from autoupdate.tables.engine import Session, file_literal
+from autoupdate.tables.formats.columnar import parquet_frame
+from autoupdate.tables.formats.write_parquet import copy_to_parquet, identifier
 from autoupdate.tables.scratch import Scratch
 from autoupdate.tables.table import Table
-from autoupdate.tables.write_parquet import copy_to_parquet, identifier
 
 
 def with_shared_types(

@@ -9,7 +9,7 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
-from autoupdate.tables.json_stream import Place, to_text, walk
+from autoupdate.tables.formats.json_stream import Place, to_text, walk
 from autoupdate.tables.scratch import Scratch, Spool
 from autoupdate.tables.table import Geometry, Row, Table, Unreadable, reading
 

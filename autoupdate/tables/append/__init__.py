@@ -6,9 +6,9 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from autoupdate.base.errors import UpdateError
-from autoupdate.tables.append_parquet import with_shared_types, write_parquet
-from autoupdate.tables.append_text import write_delimited, write_json
-from autoupdate.tables.edits import plan_edits
+from autoupdate.tables.append.edits import plan_edits
+from autoupdate.tables.append.parquet import with_shared_types, write_parquet
+from autoupdate.tables.append.text import write_delimited, write_json
 from autoupdate.tables.engine import EngineError, Session
 from autoupdate.tables.kinds import Kind, kind_of
 from autoupdate.tables.read import tables_in

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from autoupdate.tables.columnar import arrow_to_parquet, read_parquet
+from autoupdate.tables.formats.columnar import arrow_to_parquet, read_parquet
 from autoupdate.tables.kinds import suffix
 from autoupdate.tables.scratch import Scratch
 from autoupdate.tables.table import Geometry, Table, reading
