@@ -1,10 +1,10 @@
-"""Logs on stderr: one redacted line an event. structlog is slow to import, so it loads with the first one."""
+"""Logs on stderr: one line per event. structlog is slow to import, so it loads with the first one."""
 
 import sys
 from typing import Any
 
 from autoupdate.base.escape import one_line
-from autoupdate.base.redact import redact
+from autoupdate.base.redact import redact_tokens
 
 
 def info(event: str, **fields: object) -> None:
@@ -18,7 +18,7 @@ def warning(event: str, **fields: object) -> None:
 
 
 def _inert(_logger: Any, _level: str, event: Any) -> dict[str, Any]:
-    return {key: one_line(redact(value)) if isinstance(value, str) else value for key, value in event.items()}
+    return {key: one_line(redact_tokens(value)) if isinstance(value, str) else value for key, value in event.items()}
 
 
 def _logger() -> Any:
