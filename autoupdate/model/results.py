@@ -1,6 +1,7 @@
 """What became of each update. Stages add to it, and reports show it."""
 
 import traceback
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Literal
@@ -93,6 +94,22 @@ class Result:
     @property
     def changed(self) -> list[Member]:
         return [member for member in self.members if member.changed]
+
+    def for_each_member(self, step: Callable[[Member], Member]) -> "Result":
+        """Puts each member through a step. One that raises drops out, and fails the update."""
+        result, members = self, []
+        for member in self.members:
+            try:
+                members.append(step(member))
+            except Exception as error:
+                result = result._failing_at(member, expected(error))
+        return replace(result, members=tuple(members))
+
+    def _failing_at(self, member: Member, error: Error) -> "Result":
+        reason = f"{member.snapshot.file}: {' '.join(str(error).splitlines())}"
+        private = self.private if error.private in self.private else f"{self.private}\n{error.private}".lstrip("\n")
+        show_private = member.show_values and (self.show_private or self.outcome is not Outcome.FAILED)
+        return replace(self, show_private=show_private).failing(Error(reason, private=private), "fetch")
 
     def noting(self, *reasons: str) -> "Result":
         return replace(self, reasons=(*self.reasons, *map(redact, reasons)))

@@ -31,6 +31,7 @@ class Record:
     holds: tuple[str, ...] = ()
     basis: str = ""  # A fingerprint of the base and the settings that the checks ran against.
     folder: str | None = None  # Of a dated version.
+    not_checked: bool = False  # Some content could be compared only by bytes or lines, so automerge leaves it.
 
     @property
     def changes(self) -> dict[str, Entry]:
@@ -49,6 +50,7 @@ class Record:
             words = [f"{name}={value}" for name, value in values.items() if value is not None]
             lines.append(("Snapshot", " ".join([quote(key, errors="surrogateescape"), *words])))
         lines += [("Hold", hold) for hold in self.holds]
+        lines += [("Checked", "no")] if self.not_checked else []
         lines += [("Basis", self.basis), ("Folder", self.folder or ""), ("Withdrawn", "" if self.entries else "yes")]
         return "".join(f"Autoupdate-{key}: {value}\n" for key, value in lines if value)
 
@@ -67,7 +69,7 @@ def parse(message: str) -> Record | None:
         if not (entries or "Withdrawn" in single) or (folder and not re.fullmatch(r"[\d-]+", folder)):
             return None
         holds = tuple(value for key, value in trailers if key == "Hold")
-        return Record(single["Name"], entries, holds, single.get("Basis", ""), folder)
+        return Record(single["Name"], entries, holds, single.get("Basis", ""), folder, single.get("Checked") == "no")
     except (KeyError, ValueError):  # A person edited the message.
         return None
 

@@ -12,7 +12,6 @@ from autoupdate.forge import Forge, Pull
 from autoupdate.forge.client import BODY_LIMIT
 from autoupdate.git.remote import Remote
 from autoupdate.model.results import ACCEPT, HELD, Result
-from autoupdate.model.trailers import Record
 from autoupdate.proposal import body
 from autoupdate.proposal.branch import Draft
 from autoupdate.proposal.survey import ProposalState
@@ -20,10 +19,6 @@ from autoupdate.report import markdown
 
 STATUS = "autoupdate/checks"
 _MARKER_ROOM = 500
-
-
-def stamp(result: Result, record: Record) -> str:
-    return f"{record.fingerprint}-{digest([result.update.settings.pr_note, [m.show_values for m in result.members]])}"
 
 
 class PullRequest:
@@ -57,11 +52,14 @@ class PullRequest:
             return text
         room = BODY_LIMIT - _MARKER_ROOM - len(body.with_part(text, body.REPORT, "", ""))
         return body.with_part(
-            text, body.REPORT, stamp(self._result, self._record), markdown.proposal(self._result, room)
+            text,
+            body.REPORT,
+            self._standing.stamp(self._result.update, self._record),
+            markdown.proposal(self._result, room),
         )
 
     def _rewrite(self, pull: Pull, draft: Draft) -> Pull:
-        stale = body.stamp_of(pull) != stamp(self._result, self._record)
+        stale = body.stamp_of(pull) != self._standing.stamp(self._result.update, self._record)
         if not stale and body.stamp_of(pull, body.CONFLICTS) == (digest(draft.conflicts) if draft.conflicts else None):
             return pull
         pull = self._forge.pull(pull.number)  # Someone may have written in it, or accepted it, since we looked.

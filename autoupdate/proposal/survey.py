@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from autoupdate.base.content import Pointer
+from autoupdate.base.content import Pointer, digest
 from autoupdate.base.errors import UpdateError
 from autoupdate.forge import Pull
 from autoupdate.git.tree import Tree
@@ -32,6 +32,7 @@ class ProposalState:
     last_closed: Record | None = None  # The latest proposal, if people closed it.
     merged_tip: str | None = None  # Of the latest merged pull request.
     error: UpdateError | None = None
+    private_repository: bool = False
 
     @property
     def is_open(self) -> bool:
@@ -40,6 +41,17 @@ class ProposalState:
     @property
     def held(self) -> bool:
         return bool(self.record and self.record.holds and not (self.pull and body.is_accepted(self.pull, self.record)))
+
+    def stamp(self, update: Update, record: Record) -> str:
+        """A fingerprint of all that the pull request's report is written from."""
+        shown = [s.key not in self.private and s.shows_values(self.private_repository) for s in update.snapshots]
+        return f"{record.fingerprint}-{digest([update.settings.pr_note, shown])}"
+
+    def is_described(self, update: Update) -> bool:
+        """Whether the pull request's report, if there is one, is about what the branch has now."""
+        if not self.pull or not self.record:
+            return True
+        return body.stamp_of(self.pull) == self.stamp(update, self.record)
 
     def proposed(self, snapshot: Snapshot) -> Pointer | None:
         entry = self.record.changes.get(snapshot.key) if self.record else None
@@ -69,7 +81,9 @@ class Survey:
         commits = self.history.commits(tips.values())
         standings = {}
         for update in updates:
-            standing = ProposalState(self._remote.tip(update.branch))
+            standing = ProposalState(
+                self._remote.tip(update.branch), private_repository=self._workspace.private_repository
+            )
             try:
                 standings[update.name] = (
                     self._read(update, standing, commits[tips[update.name]]) if update.name in tips else standing

@@ -9,10 +9,11 @@ from autoupdate.model.results import Download, Result
 from autoupdate.proposal.survey import Survey
 from autoupdate.run import select
 from autoupdate.run.announce import announce
+from autoupdate.run.check import Checker
 from autoupdate.run.fetch import Fetcher
-from autoupdate.run.judge import Judge, has_news
 from autoupdate.run.propose import Proposer
 from autoupdate.run.remember import record
+from autoupdate.run.resolve import Resolver, has_news
 from autoupdate.run.upload import store
 from autoupdate.snapshot.update import Update
 from autoupdate.workspace.checkout import Workspace, open_workspace
@@ -55,7 +56,15 @@ def _settle(
 
     def judge_and_store(update: Update) -> Result:
         standing = standings[update.name]
-        result = resting.get(update.name) or Judge(workspace, update, standing, fetcher.again).verdict(downloads)
+        if update.name in resting:
+            return resting[update.name]
+        own = {snapshot.key: downloads[snapshot.key] for snapshot in update.snapshots if snapshot.key in downloads}
+        resolver = Resolver(update, standing, workspace.stores, workspace.options, workspace.private_repository)
+        checker = Checker(workspace, update, standing)
+        result = resolver.by_bytes(own, fetcher.again)
+        result = checker.measure(result)
+        result = resolver.by_content(result, own)
+        result = checker.check(result)
         return store(workspace, result, standing)
 
     proposer = Proposer(workspace, survey, standings)

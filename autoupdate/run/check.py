@@ -1,0 +1,137 @@
+"""Checks an update's new versions, and writes the verdict into its record. It fetches nothing and writes nothing."""
+
+import posixpath
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+
+from autoupdate.base import clock
+from autoupdate.base.content import digest
+from autoupdate.base.errors import UpdateError
+from autoupdate.compare import Finding
+from autoupdate.model.results import Member, Outcome, Result
+from autoupdate.model.trailers import Entry, Record
+from autoupdate.proposal.files import dated_copies, in_version
+from autoupdate.proposal.survey import ProposalState
+from autoupdate.snapshot.dependents import newer_version
+from autoupdate.snapshot.update import Update
+from autoupdate.workspace.against_stored import compare_with
+from autoupdate.workspace.checkout import Workspace
+
+
+class Checker:
+    def __init__(self, workspace: Workspace, update: Update, standing: ProposalState) -> None:
+        self._workspace = workspace
+        self._stores = workspace.stores
+        self._update = update
+        self._standing = standing
+        self._before = standing.record or Record(update.name)
+        self._folder = self._before.folder  # An open proposal keeps its folder, and its way of versioning.
+        if not self._before.basis and update.settings.versioning == "dated":
+            self._folder = clock.today()
+
+    @cached_property
+    def basis(self) -> str:
+        """A fingerprint of all that the verdict depends on, other than the new data."""
+        snapshots, tree = self._update.snapshots, self._workspace.tree
+        rules = {
+            s.key: [
+                s.md5,
+                s.public,
+                s.settings.model_dump(include={"key", "ignore", "checks"}, exclude_defaults=True),
+            ]
+            for s in snapshots
+        }
+        originals = tree.read(dated_copies(tree, snapshots, self._folder).values()) if self._folder else {}
+        return digest([rules, originals])
+
+    @property
+    def is_current(self) -> bool:
+        """Whether the open proposal's verdict still stands. Automerge takes no other."""
+        return self._before.basis == self.basis and self._standing.is_described(self._update)
+
+    def measure(self, result: Result) -> Result:
+        """Compares what was downloaded with the base, unless that very content has been through the checks."""
+
+        def measured(member: Member) -> Member:
+            is_checked = member.pointer == self._standing.proposed(member.snapshot) and self.is_current
+            return self._compared(member) if member.content and not is_checked else member
+
+        return result.for_each_member(measured)
+
+    def check(self, result: Result) -> Result:
+        """Gives a new proposal its verdict, and an open one a new verdict where the old may be out of date."""
+        # What kept the checks from running may have passed.
+        worth_another_try = result.tried and self._standing.held and "unchecked" in self._before.holds
+        is_stale = result.outcome is Outcome.PENDING and (worth_another_try or not self.is_current)
+        if result.outcome is not Outcome.PROPOSED and not is_stale:
+            return result
+        if taken := self._taken_folder():
+            return replace(result, outcome=Outcome.SKIPPED, tried=False).noting(f"{taken} exists; waiting a day.")
+        result = result.for_each_member(lambda member: self._reviewed(member) if member.changed else member)
+        return result if result.outcome is Outcome.FAILED else replace(result, record=self._record(result))
+
+    def _record(self, result: Result) -> Record:
+        holds = dict.fromkeys(f.check for member in result.members for f in member.findings if f.verdict == "hold")
+        entries = {m.snapshot.key: Entry(m.pointer, m.snapshot.md5, m.refused) for m in result.members}
+        return Record(self._update.name, entries, tuple(holds), self.basis, self._folder)
+
+    def _compared(self, member: Member) -> Member:
+        """Always against the base, so that a slow decline can't hide behind the open proposal."""
+        snapshot = member.snapshot
+        assert member.content
+        comparison = compare_with(self._stores, snapshot, member.content, snapshot)
+        if comparison.verdict == "fail" and not comparison.same:
+            causes = " ".join(finding.text(False) for finding in comparison.findings if finding.verdict == "fail")
+            origin = f" It came from {member.fetched.origin}." if member.fetched and member.fetched.origin else ""
+            raise UpdateError(f"{causes}{origin} Nothing was stored.")
+        return replace(member, comparison=comparison)
+
+    def _taken_folder(self) -> str | None:
+        if not self._folder or self._before.folder:
+            return None
+        folders = {posixpath.dirname(in_version(s.file, s.folder, self._folder)) + "/" for s in self._update.snapshots}
+        return next(
+            (folder for folder in sorted(folders) if any(p.startswith(folder) for p in self._workspace.tree.paths)),
+            None,
+        )
+
+    def _reviewed(self, member: Member) -> Member:
+        """With its bytes at hand, its comparison, and the holds that come from its history."""
+        snapshot = member.snapshot
+        assert member.pointer
+        if not (content := member.content or self._stores.load(snapshot, member.pointer)):
+            raise UpdateError(f"the store's copy of {member.pointer.md5} is damaged. Remove that object and run again.")
+        member = replace(member, content=content)
+        if not member.comparison:
+            member = self._compared(member)
+        findings = [Finding("note", "source", note) for note in (member.fetched.notes if member.fetched else ())]
+        for check, message in self._doubts(member):
+            if (action := snapshot.settings.checks.action(check)) == "fail":
+                raise UpdateError(f"{message} Nothing was stored.")
+            findings.append(Finding("hold" if action == "hold" else "note", check, message))
+        return replace(member, history_findings=tuple(findings))
+
+    def _doubts(self, member: Member) -> Iterator[tuple[str, str]]:
+        snapshot, entry = member.snapshot, self._before.changes.get(member.snapshot.key)
+        if member.refused:
+            yield "refused", "People turned this content down before; it is here because its group moves as a whole."
+        if not self._folder and (newer := newer_version(self._workspace.tree, snapshot)):
+            yield "newer_version", f"A newer version exists: {newer}. The block may belong there."
+        upload = self._workspace.options.upload
+        if not snapshot.appends and not (upload and upload.append):
+            return
+        # Rows that were left behind stay behind, so these two last as long as the proposal.
+        carried = self._before.holds if entry else ()
+        if "moved_base" in carried or (entry and entry.was != (snapshot.md5)):
+            yield "moved_base", "The base got another version while this was open; its rows may be missing here."
+        if "dropped_rows" in carried or (not entry and self._drops_closed_rows(member)):
+            yield "dropped_rows", "Rows from the last, closed proposal are missing, and the source may not repeat them."
+
+    def _drops_closed_rows(self, member: Member) -> bool:
+        closed = self._standing.last_closed.changes.get(member.snapshot.key) if self._standing.last_closed else None
+        if not closed or not member.content:
+            return False
+        old = replace(member.snapshot, pointer=closed.pointer)
+        tables = compare_with(self._stores, old, member.content, member.snapshot).to_json(False)["tables"]
+        return any(table["rows"]["removed"] for table in tables)
