@@ -37,11 +37,9 @@ pin:
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --requirement requirements-dev.txt --editable .
 	touch $@
 
-# The demo's store is a folder, so it needs neither the test tools nor DVC.
+# The package alone, without its extras and the test tools.
 $(DEMO)/installed: pyproject.toml requirements-dev.txt
 	test -x $(DEMO)/bin/python || $(PYTHON) -m venv $(DEMO)
 	$(DEMO)/bin/python -m pip install --quiet --disable-pip-version-check --constraint requirements-dev.txt uv
-	printf '%s\n' dvc boto3 > $(DEMO)/unused.txt
-	$(DEMO)/bin/uv pip install --quiet --python $(DEMO) --constraint requirements-dev.txt \
-		--excludes $(DEMO)/unused.txt --editable .
+	$(DEMO)/bin/uv pip install --quiet --python $(DEMO) --constraint requirements-dev.txt --editable .
 	touch $@

@@ -54,6 +54,7 @@ runs:
       shell: bash
       env:
         GITHUB_TOKEN: ${{ inputs.token }}
+        AUTOUPDATE_CHECKS_TOKEN: ${{ github.token }} # A fine-grained personal token can't read checks.
         INPUT_COMMAND: ${{ inputs.command }}
         INPUT_NAME: ${{ inputs.name }}
         INPUT_DRY_RUN: ${{ inputs.dry-run }}

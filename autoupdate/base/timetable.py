@@ -1,9 +1,11 @@
 """When an update is meant to run."""
 
+import heapq
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from itertools import islice, pairwise
+from itertools import groupby, islice, pairwise
 from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
@@ -15,6 +17,8 @@ FREQUENCIES = {
     "monthly": "0 0 1 * *",
     "yearly": "0 0 1 1 *",
 }
+_HOURS_IN = {"hour": 1, "day": 24, "week": 7 * 24, "month": 31 * 24, "year": 366 * 24}
+_SHORT_UNITS = {"h": "hour", "d": "day", "w": "week", "mo": "month", "y": "year"}
 _LARGEST_CLOCK_CHANGE = timedelta(hours=2)
 
 
@@ -27,6 +31,23 @@ def check_cron(expression: str) -> str:
     except (CronSimError, StopIteration) as error:
         raise ValueError(f"{expression!r} names no time ({error or 'no such day'}). {advice}") from None
     return " ".join(expression.split())
+
+
+def duration(text: str) -> timedelta | None:
+    """Reads `60d`, `8 weeks` and the like. `never` gives None."""
+    if text == "never":
+        return None
+    if found := re.fullmatch(r"([1-9][0-9]{0,4}) ?([a-z]+)", text):
+        unit = _SHORT_UNITS.get(found[2], found[2].removesuffix("s"))
+        if unit in _HOURS_IN:
+            return timedelta(hours=int(found[1]) * _HOURS_IN[unit])
+    raise ValueError(f"{text!r} is not a length of time. Write a number and a unit (36h, 60d, 8w, 6mo, 2y), or never")
+
+
+def check_duration(value: object) -> str:
+    text = str(value).strip().lower()
+    duration(text)
+    return text
 
 
 @dataclass(frozen=True)
@@ -56,7 +77,25 @@ class Schedule:
         return min(found)
 
 
+def is_finer(cron: str, workflow_crons: Sequence[str], start: datetime) -> bool:
+    """Whether a schedule asks for more runs than the workflow's cron lines can give it.
+
+    The usual gap counts as well as the shortest, since a daily workflow that wakes again an hour later is not hourly.
+    """
+    wanted, given = _gaps([cron], start), _gaps(workflow_crons, start)
+    return wanted[0] < given[0] or _upper_quartile(wanted) < _upper_quartile(given)
+
+
 def shortest_gap(crons: Sequence[str], start: datetime) -> timedelta:
-    """Between the times that these lines name together."""
-    times = {time for cron in crons for time in islice(CronSim(cron, start.replace(tzinfo=None)), 200)}
-    return min(later - earlier for earlier, later in pairwise(sorted(times)))
+    return _gaps(crons, start)[0]
+
+
+def _gaps(crons: Sequence[str], start: datetime) -> list[timedelta]:
+    """Between the times that these lines name together, shortest first."""
+    times = heapq.merge(*(CronSim(cron, start.replace(tzinfo=None)) for cron in crons))
+    distinct = (time for time, _ in groupby(times))
+    return sorted(later - earlier for earlier, later in pairwise(islice(distinct, 200)))
+
+
+def _upper_quartile(gaps: Sequence[timedelta]) -> timedelta:
+    return gaps[len(gaps) * 3 // 4]

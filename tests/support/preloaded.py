@@ -22,7 +22,7 @@ from pathlib import Path
 
 _LARGEST_REQUEST = 1 << 20
 _LIBRARIES = {
-    "autoupdate": ["boto3", "botocore.client", "duckdb", "github", "jinja2", "rich.progress", "structlog", "tenacity"],
+    "autoupdate": ["boto3", "duckdb", "dvc.config", "dvc.config_schema", "filelock", "github", "structlog", "tenacity"],
     "dvc": ["dvc.cli", "dvc.cli.parser", "dvc.repo", "dvc.repo.index", "dvc_s3", "s3fs", "dulwich.porcelain"],
 }
 
@@ -66,13 +66,25 @@ class Preloaded:
 
 
 def _preload(name):
-    modules = list(_LIBRARIES[name])
-    if name == "autoupdate":
-        found = pkgutil.walk_packages(importlib.import_module(name).__path__, f"{name}.")
-        modules += [module.name for module in found if not module.name.endswith("__main__")]
-    for module in modules:
+    for module in _LIBRARIES[name]:
         importlib.import_module(module)
+    if name == "autoupdate":
+        _preload_our_package()
     gc.freeze()  # Or each child's collector would copy every page.
+
+
+def _preload_our_package():
+    import autoupdate
+    from autoupdate.snapshot.schema import Section
+
+    for module in pkgutil.walk_packages(autoupdate.__path__, "autoupdate."):
+        if module.name != "autoupdate.__main__":
+            importlib.import_module(module.name)
+    models = Section.__subclasses__()
+    while models:  # pydantic would build each one's validator again in every child.
+        model = models.pop()
+        model.model_rebuild()
+        models += model.__subclasses__()
 
 
 def _serve(requests):

@@ -1,9 +1,8 @@
 name: autoupdate review
 
 on:
-  pull_request:
+  pull_request: # Every one, since a required check that never reports would block it.
     types: [opened, reopened, synchronize, labeled, unlabeled]
-    paths: ["**.dvc"]
 
 permissions: {}
 
@@ -13,9 +12,12 @@ concurrency:
 
 jobs:
   review:
+    name: autoupdate/checks # The same name as the status on autoupdate's own pull requests. Require this one.
     runs-on: ubuntu-latest
     permissions:
       contents: read
+      pull-requests: read # To see when autoupdate:accept was added.
+      statuses: write # To lift a hold as soon as it is accepted.
     steps:
       - uses: actions/checkout@v7
         with:
@@ -23,14 +25,16 @@ jobs:
       - uses: <owner>/autoupdate@<commit>
         with:
           command: review
-        env:
-          R2_ENDPOINT: ${{ secrets.R2_ENDPOINT }}
-          R2_ACCESS_KEY: ${{ secrets.R2_ACCESS_KEY }}
-          R2_SECRET_KEY: ${{ secrets.R2_SECRET_KEY }}
-          AWS_ACCESS_KEY_ID: ${{ secrets.AWS_ACCESS_KEY_ID }}
-          AWS_SECRET_ACCESS_KEY: ${{ secrets.AWS_SECRET_ACCESS_KEY }}
+        env: # Where a secret is not set, what an earlier step exported still counts, such as keys from OIDC.
+          R2_ENDPOINT: ${{ secrets.R2_ENDPOINT || env.R2_ENDPOINT }}
+          R2_ACCESS_KEY: ${{ secrets.R2_ACCESS_KEY || env.R2_ACCESS_KEY }}
+          R2_SECRET_KEY: ${{ secrets.R2_SECRET_KEY || env.R2_SECRET_KEY }}
+          AWS_ACCESS_KEY_ID: ${{ secrets.AWS_ACCESS_KEY_ID || env.AWS_ACCESS_KEY_ID }}
+          AWS_SECRET_ACCESS_KEY: ${{ secrets.AWS_SECRET_ACCESS_KEY || env.AWS_SECRET_ACCESS_KEY }}
       - uses: actions/upload-artifact@v7
-        if: ${{ !cancelled() }}
+        # It doesn't run on Enterprise Server. The job summary has the verdict there too.
+        if: ${{ !cancelled() && (github.server_url == 'https://github.com' || endsWith(github.server_url, '.ghe.com')) }}
+        continue-on-error: true # A full artifact store says nothing about the data.
         with:
           name: data-report
           path: ${{ runner.temp }}/autoupdate-report.html
