@@ -3,6 +3,10 @@
 from enum import Enum
 from pathlib import PurePosixPath
 
+from autoupdate.tables.names import SERVER_SCRIPTS, suffix
+
+__all__ = ["SERVER_SCRIPTS", "Kind", "kind_of", "suffix"]
+
 
 class Kind(Enum):
     DELIMITED = (".csv", ".tsv", ".tab", ".psv")
@@ -16,12 +20,7 @@ class Kind(Enum):
     OTHER = ("",)  # Not (), which early releases of Python 3.11 replace with a bare object.
 
 
-SERVER_SCRIPTS = (".php", ".asp", ".aspx", ".ashx", ".jsp", ".cgi", ".cfm")  # These say nothing of what they serve.
 _BY_SUFFIX = {ending: kind for kind in Kind for ending in kind.value}
-
-
-def suffix(name: str) -> str:
-    return PurePosixPath(name).suffix.lower()
 
 
 def kind_of(name: str) -> Kind:

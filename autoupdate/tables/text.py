@@ -14,6 +14,12 @@ def head(path: Path, size: int = 1 << 16) -> bytes:
         return file.read(size)
 
 
+def tail(path: Path, size: int = 1 << 16) -> bytes:
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - size))
+        return file.read()
+
+
 def bom_size(path: Path) -> int:
     """Of UTF-8's byte order mark; 0 if the file has none."""
     return len(codecs.BOM_UTF8) if head(path, 3) == codecs.BOM_UTF8 else 0

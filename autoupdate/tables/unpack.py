@@ -1,55 +1,58 @@
-"""Takes the packaging off: folders, zip archives and compression, within the limits."""
+"""Takes the packaging off: folders, archives and compression, within the limits."""
 
-import bz2
-import gzip
-import lzma
 import os
 import shutil
 import zipfile
-from collections.abc import Callable, Iterator, Sequence
-from fnmatch import fnmatchcase
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
-from typing import Any
 
 from autoupdate.base.errors import UpdateError
-from autoupdate.base.limits import Limit
-from autoupdate.tables.kinds import suffix
+from autoupdate.tables.archives import ARCHIVES, DECOMPRESSORS, Allowance, ArchivedFile, decompress
+from autoupdate.tables.names import VAGUE_ENDINGS, matches, suffix
 from autoupdate.tables.scratch import Scratch
-from autoupdate.tables.table import reading
-from autoupdate.tables.text import BLOCK
+from autoupdate.tables.signatures import ZIP, signature_of
+from autoupdate.tables.table import Unreadable
 
 DEEPEST_NESTING = 8
-_DECOMPRESSORS: dict[str, Callable[[Path], Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-
-
-class Allowance:
-    """Counts what one snapshot unpacks to, nested archives included."""
-
-    def __init__(self, name: str) -> None:
-        self._name = name
-        self._bytes = self._members = 0
-
-    def take(self, *, size: int = 0, members: int = 0) -> None:
-        self._bytes += size
-        self._members += members
-        Limit.MAX_UNPACKED_BYTES.check(self._bytes, self._name)
-        Limit.MAX_ARCHIVE_MEMBERS.check(self._members, self._name)
-
-    def take_archive(self, archive: zipfile.ZipFile) -> None:
-        """zipfile never gives more than a member's declared size, so this can come first."""
-        members = archive.infolist()
-        self.take(size=sum(member.file_size for member in members), members=len(members))
+_SHORT_ENDINGS = {".tgz": ".tar.gz", ".tbz2": ".tar.bz2", ".txz": ".tar.xz", ".tzst": ".tar.zst", ".zstd": ".zst"}
+_MOST_LISTED = 30
 
 
 def is_container(path: Path, name: str) -> bool:
-    return path.is_dir() or suffix(inner_name(name)) == ".zip"
+    return path.is_dir() or suffix(inner_name(name)) in ARCHIVES or _packaging(path, name) in ARCHIVES
 
 
 def inner_name(name: str) -> str:
     """The name without its compression: fires.csv for fires.csv.gz."""
-    while (ending := suffix(name)) in _DECOMPRESSORS:
+    name = _spelled_out(name)
+    while (ending := suffix(name)) in DECOMPRESSORS:
         name = name[: -len(ending)]
     return name
+
+
+def _spelled_out(name: str) -> str:
+    ending = suffix(name)
+    return name[: -len(ending)] + _SHORT_ENDINGS[ending] if ending in _SHORT_ENDINGS else name
+
+
+def _packaging(path: Path, name: str) -> str:
+    """The ending of the outermost layer. The content tells it where the name says nothing."""
+    ending = suffix(_spelled_out(name))
+    if ending not in VAGUE_ENDINGS or not (signature := signature_of(path)):
+        return ending
+    if signature is ZIP and _is_document(path):
+        return ending
+    return signature.endings[0] if signature.endings else ending
+
+
+def _is_document(path: Path) -> bool:
+    """Workbooks are zip archives too."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return not {"[Content_Types].xml", "mimetype"}.isdisjoint(archive.namelist())
+    except (zipfile.BadZipFile, ValueError, NotImplementedError):
+        return False
 
 
 def unpack(path: Path, name: str, scratch: Scratch, ignored: Sequence[str] = ()) -> dict[str, Path]:
@@ -64,6 +67,54 @@ def unpack(path: Path, name: str, scratch: Scratch, ignored: Sequence[str] = ())
     return files
 
 
+def member_sizes(path: Path) -> dict[str, int]:
+    """The files in a zip or tar archive, which may be compressed. Empty for a file of any other type."""
+    with Scratch() as scratch, _opened(path, "the archive", scratch) as (_, members):
+        return {member.name: member.size for member in members}
+
+
+def extract(path: Path, glob: str, target: Path) -> str:
+    """Copies the one member that `glob` names, and gives its name. The content tells the type of archive.
+
+    A file that is only compressed counts as an archive of one member, which any glob names.
+    """
+    with Scratch() as scratch, _opened(path, "the download", scratch) as (plain, members):
+        if not members and plain != path:
+            shutil.copyfile(plain, target)
+            return glob
+        if not members:
+            raise Unreadable("the download is no zip or tar archive, or an empty one. Check `url`, or drop `extract`.")
+        real = [member for member in members if not member.name.startswith("__MACOSX/")]
+        found = [member for member in real if member.name == glob]
+        found = found or [member for member in real if matches(member.name, [glob])]
+        if len(found) != 1:
+            names = "\n".join(member.name for member in (found or real)[:_MOST_LISTED])
+            raise UpdateError(
+                f"`extract: {glob}` names {len(found)} of the archive's {len(real)} members. Make it name exactly one.",
+                private=f"{'It names' if found else 'The members are'}:\n{names}",
+            )
+        _save(found[0], target)
+        return found[0].name
+
+
+@contextmanager
+def _opened(path: Path, name: str, scratch: Scratch) -> Iterator[tuple[Path, list[ArchivedFile]]]:
+    allowance = Allowance(name)
+    if (ending := _packaging(path, "")) in DECOMPRESSORS:
+        path = decompress(path, name, ending, scratch.path(), allowance)
+    if (ending := _packaging(path, "")) in ARCHIVES:
+        with ARCHIVES[ending](path, name, allowance) as members:
+            yield path, members
+    else:
+        yield path, []
+
+
+def _save(member: ArchivedFile, target: Path) -> Path:
+    with target.open("wb") as copy:
+        copy.writelines(member.blocks())
+    return target
+
+
 class _Unpacker:
     def __init__(self, scratch: Scratch, ignored: Sequence[str], allowance: Allowance) -> None:
         self._scratch = scratch
@@ -75,12 +126,13 @@ class _Unpacker:
             raise UpdateError(f"{name}: archives are nested over {DEEPEST_NESTING} deep. Unpack them in a script.")
         if path.is_dir():
             members = self._folder(path, name)
-        elif suffix(name) == ".zip":
-            members = self._archive(path, name, prefix)
-        elif suffix(name) in _DECOMPRESSORS:
-            label = name[: -len(suffix(name))]
+        elif (ending := _packaging(path, name)) in ARCHIVES:
+            members = self._archive(path, name, ending, prefix)
+        elif ending in DECOMPRESSORS:
+            label = name if suffix(name) in VAGUE_ENDINGS else _spelled_out(name)[: -len(ending)]
+            plain = decompress(path, name, ending, self._scratch.path(), self._allowance)
             # A member keeps its place in the name, or a.csv.gz could become a.csv unnoticed.
-            for inner, file in self.files(self._decompress(path, name), label, prefix, depth + 1):
+            for inner, file in self.files(plain, label, prefix, depth + 1):
                 yield (f"{name}/{PurePosixPath(inner).name}" if prefix and inner == label else inner), file
             return
         else:
@@ -88,11 +140,6 @@ class _Unpacker:
             return
         for label, file in members:
             yield from self.files(file, label, f"{label}/", depth + 1)
-
-    def _is_ignored(self, label: str) -> bool:
-        path = PurePosixPath(label)
-        spellings = [label, path.name, *map(str, path.parents[:-1])]
-        return any(fnmatchcase(spelling, glob.rstrip("/")) for glob in self._ignored for spelling in spellings)
 
     def _folder(self, root: Path, name: str) -> Iterator[tuple[str, Path]]:
         def refuse(error: OSError) -> None:
@@ -103,27 +150,15 @@ class _Unpacker:
             links = [entry for entry in folders if Path(folder, entry).is_symlink()]
             for file in (Path(folder, entry) for entry in sorted(names + links)):
                 label = file.relative_to(root).as_posix()
-                if self._is_ignored(label):
+                if self._ignored and matches(label, self._ignored):
                     continue
                 self._allowance.take(members=1)
                 if not file.is_file() or (file.is_symlink() and not file.resolve().is_relative_to(root.resolve())):
                     raise UpdateError(f"{name}: {label} is not a file inside the folder. Put the file itself there.")
                 yield label, file
 
-    def _archive(self, path: Path, name: str, prefix: str) -> Iterator[tuple[str, Path]]:
-        with reading(name, "a zip archive"), zipfile.ZipFile(path) as archive:
-            self._allowance.take_archive(archive)
-            for member in sorted(archive.infolist(), key=lambda member: member.filename):
-                if not member.is_dir() and not self._is_ignored(prefix + member.filename):
-                    target = self._scratch.path()
-                    with archive.open(member) as source, target.open("wb") as copy:
-                        shutil.copyfileobj(source, copy, BLOCK)
-                    yield prefix + member.filename, target
-
-    def _decompress(self, path: Path, name: str) -> Path:
-        target = self._scratch.path()
-        with reading(name, suffix(name)), _DECOMPRESSORS[suffix(name)](path) as source, target.open("wb") as copy:
-            while block := source.read(BLOCK):
-                self._allowance.take(size=len(block))
-                copy.write(block)
-        return target
+    def _archive(self, path: Path, name: str, ending: str, prefix: str) -> Iterator[tuple[str, Path]]:
+        with ARCHIVES[ending](path, name, self._allowance) as members:
+            for member in sorted(members, key=lambda member: member.name):
+                if not matches(prefix + member.name, self._ignored):
+                    yield prefix + member.name, _save(member, self._scratch.path())

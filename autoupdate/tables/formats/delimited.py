@@ -115,7 +115,7 @@ def read_delimited(path: Path, name: str, ignored: Sequence[str] = ()) -> Table:
             if len(record) != width:
                 if not "".join(record).strip():
                     continue
-                record += [""] * (width - len(record))
+                record += [None] * (width - len(record))  # type: ignore[list-item]
                 while len(record) > width and not record[-1]:
                     record.pop()
             yield record

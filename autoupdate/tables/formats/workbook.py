@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from autoupdate.base.errors import UpdateError
+from autoupdate.tables.archives import Allowance
 from autoupdate.tables.header import ROWS_NEEDED, Heading, find_heading
 from autoupdate.tables.scratch import Scratch, Spool
 from autoupdate.tables.table import Row, Table, reading
-from autoupdate.tables.unpack import Allowance
 
 MOST_CELLS = 100_000_000
 ONE_AT_A_TIME = threading.RLock()  # calamine holds a whole sheet in memory.

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import IO
 from xml.etree import ElementTree
 
+from autoupdate.tables.archives import Allowance
 from autoupdate.tables.text import BLOCK
-from autoupdate.tables.unpack import Allowance
 
 _PACKAGING = re.compile(r"docProps/.*|meta\.xml|settings\.xml|Thumbnails/.*|.*/")
 _REWRITTEN_ON_SAVE = re.compile(
