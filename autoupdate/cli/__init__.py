@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import os
 import signal
 import sys
@@ -20,6 +21,8 @@ class _Group(click.Group):
         gc.set_threshold(400_000)  # Imports make many objects and no garbage.
         atexit.register(gc.freeze)  # Nor is there any point in looking for it on the way out.
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # A cancelled job cleans up as after Ctrl-C.
+        if isinstance(sys.stdout, io.TextIOWrapper):  # Not every encoding has every character of a name.
+            sys.stdout.reconfigure(errors="backslashreplace")
         try:
             return super().invoke(ctx)
         except KeyboardInterrupt:
@@ -32,7 +35,8 @@ class _Group(click.Group):
             from autoupdate.base.escape import plain
             from autoupdate.base.redact import redact
 
-            click.echo(plain(redact(f"error: {error}")), err=True)
+            message = str(error) if isinstance(error, Error) else redact(str(error))
+            click.echo(plain(f"error: {message}"), err=True)
             ctx.exit(2 if isinstance(error, SetupError) else 1)
 
 

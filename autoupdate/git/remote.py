@@ -3,6 +3,7 @@
 import base64
 import itertools
 import os
+import threading
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from urllib.parse import urlsplit
@@ -12,6 +13,7 @@ from autoupdate.base.errors import SetupError
 from autoupdate.git.repository import Git, GitError
 
 _FIRST_DEPTH = 16
+_REFS_PER_PUSH = 256
 _ADVICE = {
     "workflow": "The base's workflows changed while this ran, or the token lacks the `workflows` permission.",
     "403": "Give the job `permissions: contents: write`, or use a token that may push.",
@@ -34,8 +36,11 @@ class Remote:
         self.refs: dict[str, str] = {}
         self.default_branch: str | None = None
         self._fetched: set[str] = set()
+        self._pushed: set[str] = set()
         self._depth = 1
         self._numbers = itertools.count()
+        self._fetching = threading.Lock()  # Two fetches at once would fight over a shallow clone's boundary.
+        self._refs_per_push = _REFS_PER_PUSH
 
     @classmethod
     def local(cls, clone: Git, shadow: Git) -> "Remote":
@@ -69,13 +74,14 @@ class Remote:
 
     def refresh(self) -> None:
         patterns = ("HEAD", "refs/heads/*", "refs/pull/*/head", "refs/autoupdate/*")
-        self.refs = {}
+        refs = {}
         for line in self._talk("ls-remote", "--symref", self.address, *patterns).splitlines():
             target, _, ref = line.partition("\t")
             if not target.startswith("ref: "):
-                self.refs[ref] = target
+                refs[ref] = target
             elif ref == "HEAD":
                 self.default_branch = target.removeprefix("ref: refs/heads/")
+        self.refs = refs
 
     def tip(self, branch: str) -> str | None:
         return self.refs.get(f"refs/heads/{branch}")
@@ -86,35 +92,54 @@ class Remote:
     def fetch(self, commits: Iterable[str | None], *, history: bool = False) -> None:
         """Gets the commits in one call; with `history`, a shallow clone gets some of their ancestors too."""
         wanted = {commit for commit in commits if commit}
-        if history and wanted and self._depth < _FIRST_DEPTH and self.git.shallow_commits:
-            self._depth = _FIRST_DEPTH
-        elif wanted <= self._fetched:
-            return
-        self._fetched |= wanted
-        self._download()
+        with self._fetching:
+            if history and wanted and self._depth < _FIRST_DEPTH and self.git.shallow_commits:
+                self._depth = _FIRST_DEPTH
+            elif wanted <= self._fetched | self._pushed:
+                return
+            self._download(wanted)
+
+    def forget(self, commit: str | None) -> None:
+        """Later fetches won't name this commit, which the remote may drop."""
+        with self._fetching:
+            self._fetched -= {commit}
 
     def deepen(self) -> bool:
         """Whether there was more history to get."""
-        before = self.git.shallow_commits
-        if before:
-            self._depth *= 8
-            self._download()
-        return self.git.shallow_commits != before
+        with self._fetching:
+            before = self.git.shallow_commits
+            if before:
+                self._depth *= 8
+                self._download(set())
+            return self.git.shallow_commits != before
 
-    def _download(self) -> None:
+    def _download(self, wanted: set[str]) -> None:
         if self.is_local:
             return
-        # Everything is named again, since a depth counted from fewer commits would cut the others' history;
-        # and under new refs, since git doesn't ask for a ref that is up to date.
+        # In a shallow clone everything is named again, since a depth counted from fewer commits would cut the
+        # others' history; and under new refs, since git doesn't ask for a ref that is up to date.
         depth = [f"--depth={self._depth}"] if self.git.shallow_commits else []
-        refspecs = "".join(f"{commit}:refs/fetched/{next(self._numbers)}\n" for commit in sorted(self._fetched))
+        named = wanted | self._fetched if depth else wanted
+        refspecs = "".join(f"{commit}:refs/fetched/{next(self._numbers)}\n" for commit in sorted(named))
         options = ("--quiet", "--no-tags", "--no-recurse-submodules", "--no-auto-maintenance", "--stdin")
         self._talk("fetch", *options, *depth, self.address, stdin=refspecs.encode())
+        self._fetched |= wanted
 
     def push(self, moves: Sequence[Move]) -> dict[str, str]:
-        """Moves the refs in one call. Returns the reason for each that was refused."""
-        if not moves:
-            return {}
+        """Moves the refs, in as few calls as the remote allows. Returns the reason for each that was refused."""
+        refused: dict[str, str] = {}
+        while moves:
+            part = moves[: self._refs_per_push]
+            reasons = self._push_together(part)
+            # A cap on the refs in one push, or a hook that dislikes one of them, turns them all away.
+            if len(part) > 1 and len(reasons) == len(part) and any("[remote rejected]" in r for r in reasons.values()):
+                self._refs_per_push = (len(part) + 1) // 2
+                continue
+            refused |= reasons
+            moves = moves[len(part) :]
+        return refused
+
+    def _push_together(self, moves: Sequence[Move]) -> dict[str, str]:
         leases = [f"--force-with-lease={move.ref}:{move.old or ''}" for move in moves]
         refspecs = [f"{move.new}:{move.ref}" for move in moves]
         options = ("--porcelain", "--no-follow-tags", "--no-signed", "--recurse-submodules=no")
@@ -128,6 +153,7 @@ class Remote:
                 refused[move.ref] = _advised(f"can't push {move.ref}: {summary} {errors}")
             else:
                 self.refs[move.ref] = move.new
+                self._pushed.add(move.new)
         return refused
 
     def check_push_right(self) -> None:
@@ -142,4 +168,7 @@ class Remote:
 
 
 def _advised(message: str) -> str:
-    return " ".join([message, *[advice for sign, advice in _ADVICE.items() if f" {sign}" in message][:1]])
+    for sign, advice in _ADVICE.items():
+        if f" {sign}" in message:
+            return f"{message} {advice}"
+    return message

@@ -15,6 +15,7 @@ from autoupdate.base.redact import redact
 
 IDENTITY = "autoupdate[bot] <autoupdate@noreply.invalid>"
 _OLDEST = (2, 38)  # For `merge-tree --write-tree`.
+_ALWAYS = ("-c", "i18n.logOutputEncoding=UTF-8")
 _CONNECTION_SETTINGS = ("remote.origin.", "http.", "credential.", "url.", "core.sshcommand", "core.askpass")
 
 try:
@@ -59,13 +60,13 @@ class Git:
     def attempt(self, *args: str, stdin: bytes = b"") -> tuple[int, bytes, str]:
         """The exit status, output and complaints of one command."""
         env = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", **self.env}
-        handle: Any = self._git.execute(["git", *args], istream=subprocess.PIPE, as_process=True, env=env)
+        handle: Any = self._git.execute(["git", *_ALWAYS, *args], istream=subprocess.PIPE, as_process=True, env=env)
         try:
             output, errors = handle.proc.communicate(stdin, timeout=self.timeout)
         except subprocess.TimeoutExpired:
             handle.proc.kill()
             raise GitError(f"git {args[0]} did not finish in {self.timeout} s. Check the network.") from None
-        return handle.proc.returncode, output, redact(" ".join(errors.decode(errors="replace").split()))
+        return handle.proc.returncode, output, " ".join(redact(errors.decode(errors="replace")).split())
 
     def run(self, *args: str, stdin: bytes = b"", ok: Sequence[int] = (0,)) -> bytes:
         status, output, errors = self.attempt(*args, stdin=stdin)
@@ -84,6 +85,10 @@ class Git:
     def directory(self) -> Path:
         return Path(self.text("rev-parse", "--path-format=absolute", "--git-common-dir"))
 
+    @cached_property
+    def object_format(self) -> str:
+        return self.text("rev-parse", "--show-object-format")
+
     @property
     def shallow_commits(self) -> set[str]:
         boundary = self.directory / "shallow"
@@ -94,6 +99,9 @@ class Git:
 
     def merge_base(self, one: str, other: str) -> str | None:
         return self.text("merge-base", one, other, ok=(0, 1)) or None
+
+    def changed_paths(self, one: str, other: str) -> set[str]:
+        return set() if one == other else set(self.fields("diff-tree", "-r", "-z", "--name-only", one, other))
 
     def checked_out_branches(self) -> set[str]:
         fields = self.fields("worktree", "list", "--porcelain", "-z")
@@ -129,13 +137,16 @@ class Git:
         ref = b"refs/autoupdate/unused"
         script = [b"commit %s\nmark :1\n" % ref, f"committer {IDENTITY} {clock.now().timestamp():.0f} +0000\n".encode()]
         script.append(sized(message.encode(errors="replace")))
-        script += [f"{'merge' if number else 'from'} {parent}\n".encode() for number, parent in enumerate(parents)]
-        script += [f'M 040000 {tree} ""\n'.encode()] if tree else []
+        script += [f"from {parent}\n".encode() for parent in parents[:1]]
+        script += [f"merge {parent}\n".encode() for parent in parents[1:]]
+        if tree:
+            script.append(f'M 040000 {tree} ""\n'.encode())
         for path, file in files.items():
             quoted = b'"%s"' % b"".join(b"\\%03o" % byte for byte in os.fsencode(path))
-            script += (
-                [b"M %s inline %s\n" % (file.mode.encode(), quoted), sized(file.data)] if file else [b"D %s\n" % quoted]
-            )
+            if file:
+                script += [b"M %s inline %s\n" % (file.mode.encode(), quoted), sized(file.data)]
+            else:
+                script.append(b"D %s\n" % quoted)
         script.append(b"\nget-mark :1\nreset %s\n" % ref)
         return self.run("fast-import", "--quiet", stdin=b"".join(script)).decode().strip()
 
@@ -163,6 +174,7 @@ class Git:
         (directory / "HEAD").write_text("ref: refs/heads/scratch\n")
         (directory / "config").write_text(
             f"[core]\nbare = {work_tree is None}\nautocrlf = false\nfsmonitor = false\nhooksPath = {os.devnull}\n"
+            f"repositoryformatversion = 1\n[extensions]\nobjectformat = {self.object_format}\n"
             "[gc]\nauto = 0\n[maintenance]\nauto = false\n"
         )
         (directory / "objects/info/alternates").write_bytes(os.fsencode(self.directory / "objects") + b"\n")
@@ -171,7 +183,7 @@ class Git:
         env = self.env | {"GIT_DIR": str(directory), "GIT_INDEX_FILE": str(directory / "index")}
         env["GIT_LFS_SKIP_SMUDGE"] = "1"
         borrowed = Git(work_tree or self.root, env | ({"GIT_WORK_TREE": str(work_tree)} if work_tree else {}))
-        borrowed.directory = directory
+        borrowed.directory, borrowed.object_format = directory, self.object_format
         return borrowed
 
     def shadow(self, directory: Path) -> "Git":

@@ -33,5 +33,13 @@ class Options:
         return bool(self.names or self.filter or self.upload)
 
     @property
+    def downloads_at_once(self) -> int:
+        return self.jobs or 16
+
+    @property
+    def scripts_at_once(self) -> int:
+        return self.jobs or 4
+
+    @property
     def publishes(self) -> bool:
         return self.push and not self.dry_run

@@ -8,7 +8,6 @@ from typing import Literal
 
 from autoupdate.base.content import Content, Pointer
 from autoupdate.base.errors import Error
-from autoupdate.base.redact import redact
 from autoupdate.compare import Comparison, Finding
 from autoupdate.model.state import Automerge, Seen
 from autoupdate.model.trailers import Record
@@ -112,12 +111,17 @@ class Result:
         return replace(self, show_private=show_private).failing(Error(reason, private=private), "fetch")
 
     def noting(self, *reasons: str) -> "Result":
-        return replace(self, reasons=(*self.reasons, *map(redact, reasons)))
+        return replace(self, reasons=(*self.reasons, *map(encodable, reasons)))
 
     def failing(self, error: Exception, fault: Fault) -> "Result":
         error = expected(error)
-        failed = replace(self, outcome=Outcome.FAILED, fault=fault, private=redact(error.private))
+        failed = replace(self, outcome=Outcome.FAILED, fault=fault, private=encodable(error.private))
         return failed.noting(*str(error).splitlines())
+
+
+def encodable(text: str) -> str:
+    """A file name that isn't UTF-8 holds lone surrogates, which nothing can write."""
+    return text.encode(errors="backslashreplace").decode()
 
 
 def expected(error: Exception) -> Error:

@@ -20,11 +20,9 @@ from autoupdate.model.results import Download, expected
 from autoupdate.model.state import Seen
 from autoupdate.proposal.survey import ProposalState
 from autoupdate.report.progress import Progress
-from autoupdate.snapshot.document import Document
 from autoupdate.snapshot.ignored import dvc_ignored
-from autoupdate.snapshot.update import Output, Snapshot, Update
+from autoupdate.snapshot.update import Snapshot, Update
 from autoupdate.sources import process, source_for
-from autoupdate.sources.checkouts import ScratchCheckouts
 from autoupdate.sources.job import Fetched, Job
 from autoupdate.workspace.checkout import Workspace
 from autoupdate.workspace.lookup import find_snapshot
@@ -44,15 +42,7 @@ class Fetcher:
         self._workspace = workspace
         self._options = workspace.options
         self._progress = Progress()
-        self._checkouts = ScratchCheckouts(
-            workspace.tree,
-            workspace.shadow,
-            workspace.project.settings,
-            workspace.scratch,
-            at_once=self._options.jobs or _SCRIPTS_AT_ONCE,
-            claimed=[snapshot for update in workspace.updates for snapshot in update.snapshots],
-            stored=self._stored,
-        )
+        self._checkouts = workspace.checkouts
 
     def fetch(self, updates: Sequence[Update], standings: Mapping[str, ProposalState]) -> dict[str, Download]:
         """By snapshot key. Manual snapshots are left out, and under `put` all but the one named."""
@@ -90,7 +80,9 @@ class Fetcher:
     def _fetch_together(self, wanted: Sequence[_Wanted]) -> dict[str, Download]:
         first, started = wanted[0], time.monotonic()
         staging = Path(tempfile.mkdtemp(dir=self._workspace.scratch, prefix="fetch-"))
-        previous = {one.snapshot.key: cache(partial(self._load, one.snapshot, one.latest)) for one in wanted}
+        previous = {
+            one.snapshot.key: cache(partial(self._workspace.needed_version, one.snapshot, one.latest)) for one in wanted
+        }
         results: Sequence[Fetched | Error]
         with self._progress.task(first.snapshot.name) as progress:
             job = Job(
@@ -155,16 +147,3 @@ class Fetcher:
         if content.pointer == snapshot.pointer and content.path.is_file():
             content.path.unlink()  # Most days most data is unchanged, and all of it together may not fit on the disk.
         return replace(fetched, content=content)
-
-    def _load(self, output: Output, pointer: Pointer | None) -> Path | None:
-        if not pointer:
-            return None
-        if content := self._workspace.stores.load(output, pointer):
-            return content.path
-        raise UpdateError(
-            f"the version {pointer.md5} of {output.path} is needed but can't be read. Upload it with `dvc push`."
-        )
-
-    def _stored(self, file: str) -> list[tuple[Output, Path | None]]:
-        outputs = self._workspace.layout.outputs(Document(file, self._workspace.tree.read([file])[file]))
-        return [(output, self._load(output, output.pointer)) for output in outputs]

@@ -16,7 +16,8 @@ from autoupdate.run.remember import record
 from autoupdate.run.resolve import Resolver, has_news
 from autoupdate.run.upload import store
 from autoupdate.snapshot.update import Update
-from autoupdate.workspace.checkout import Workspace, open_workspace
+from autoupdate.workspace.checkout import Workspace
+from autoupdate.workspace.opening import open_workspace
 
 
 def run(options: Options) -> list[Result]:

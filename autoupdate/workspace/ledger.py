@@ -1,0 +1,103 @@
+"""Reads and writes the run state: one JSON file per update, in a single commit on a ref of its own."""
+
+import json
+import random
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from datetime import datetime
+
+from autoupdate.base import log, retries
+from autoupdate.git.remote import Move, Remote
+from autoupdate.git.repository import File, GitError
+from autoupdate.git.tree import Tree
+from autoupdate.model.state import VERSION, State
+
+REF = "refs/autoupdate/state"
+_ATTEMPTS = 12
+_ATTEMPTS_WITHOUT_A_RIVAL = 3
+
+StateEdit = Callable[[State], State]
+
+
+class Ledger:
+    def __init__(self, remote: Remote) -> None:
+        self._remote = remote
+        self._commit: str | None = None
+        self._files: dict[str, bytes] = {}
+
+    def read(self) -> "Ledger":
+        """As of the remote's last refresh."""
+        commit = self._remote.refs.get(REF)
+        if commit != self._commit:
+            self._remote.fetch([commit])
+            self._adopt(commit, self._files_in(commit) if commit else {})
+        return self
+
+    def reread(self) -> None:
+        self._remote.refresh()
+        self.read()
+
+    def _files_in(self, commit: str) -> dict[str, bytes]:
+        tree = Tree(self._remote.git, commit)
+        try:
+            return tree.read(tree.paths)
+        except GitError:
+            log.warning(f"{REF} is not a commit, so the run state starts afresh")
+            return {}
+
+    def _adopt(self, commit: str | None, files: dict[str, bytes]) -> None:
+        self._remote.forget(self._commit)
+        self._commit, self._files = commit, files
+
+    def __getitem__(self, slug: str) -> State:
+        with suppress(KeyError, ValueError):
+            if not self._is_newer(slug):
+                return State.model_validate(json.loads(self._files[f"{slug}.json"]))
+        return State()
+
+    def _is_newer(self, slug: str) -> bool:
+        with suppress(KeyError, TypeError, ValueError):
+            return bool(json.loads(self._files[f"{slug}.json"])["version"] > VERSION)
+        return False
+
+    def save(self, changes: Mapping[str, StateEdit]) -> None:
+        """If another writer got there first, the changes are made again on what it wrote."""
+
+        def wait(error: BaseException, attempt: int) -> float:
+            if self._remote.refs.get(REF) == self._commit and attempt >= _ATTEMPTS_WITHOUT_A_RIVAL:
+                raise error
+            return random.uniform(0.05, 0.2 * attempt)
+
+        if not self._try_to_save(changes):
+            return
+
+        def again() -> None:
+            self._remote.refresh()
+            if problem := self._try_to_save(changes):
+                raise retries.Temporary(problem)
+
+        retries.retry(again, attempts=_ATTEMPTS, wait=wait)
+
+    def _try_to_save(self, changes: Mapping[str, StateEdit]) -> str | None:
+        """Returns the reason if the push was refused."""
+        self.read()
+        states = {slug: change(self[slug]) for slug, change in changes.items() if not self._is_newer(slug)}
+        changed = {f"{slug}.json": _as_json(state) for slug, state in states.items() if state != self[slug]}
+        if not changed:
+            return None
+        files = self._files | changed
+        # No parent, so that the ref stays small for ever.
+        commit = self._remote.git.commit([], {name: File(data) for name, data in files.items()}, "Record runs\n")
+        if refused := self._remote.push([Move(REF, self._commit, commit)]):
+            return refused[REF]
+        self._adopt(commit, files)
+        return None
+
+
+def _as_json(state: State) -> bytes:
+    """Not pydantic's own JSON, which refuses a file name that isn't UTF-8."""
+    return json.dumps(state.model_dump(), indent=1, default=_time_as_text).encode()
+
+
+def _time_as_text(time: datetime) -> str:
+    return time.isoformat().replace("+00:00", "Z")
