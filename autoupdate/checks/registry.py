@@ -23,6 +23,8 @@ _CHECKS = (
     repeated_header.CHECK,
     Check("text", "Text looks garbled."),
     Check("cut_off", "The last line may be a cut-off row or an error message, though it could be a footnote."),
+    Check("format", "The content is of another format than the name says, or than the last version had."),
+    Check("incomplete", "The answer points to a next page, or counts more records than it holds."),
     Check("members", "Members, sheets or layers are gone or renamed."),
     shrink.CHECK,
     unchecked.CHECK,

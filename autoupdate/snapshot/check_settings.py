@@ -1,5 +1,6 @@
 """The keys of an `autoupdate` block that say what to hold."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, create_model
@@ -63,12 +64,9 @@ class CheckSettings(ContentSettings):
 
     @property
     def rules(self) -> Rules:
-        return Rules(
-            key=self.key,
-            ignore_columns=self.ignore.columns,
-            ignore_row_order=self.ignore.row_order,
-            ignore_lines=self.ignore.lines,
-            ignore_members=self.ignore.members,
+        return replace(
+            self.reading_rules,
             allow_empty=self.checks.allow_empty,
             allow_unreadable=self.checks.action("unchecked") == "allow",
+            allow_incomplete=self.checks.action("incomplete") == "allow",
         )
