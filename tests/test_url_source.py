@@ -64,11 +64,12 @@ def test_a_replaced_row_is_held_as_a_duplicate(repo, publisher):
     assert run.held and "duplicate" in run.reason
 
 
+@pytest.mark.slow
 def test_passing_faults_are_waited_for_and_retried(repo, publisher):
     cut = Reply(table(2), headers={"Content-Length": 9999})
     page = in_turn(Reply("", 429, {"Retry-After": 2}), Reply("", 503), cut, Reply(table(2)))
     repo.snapshot(data=table(1), url=publisher.publish("d.csv", page))
-    assert repo.nightly().snapshots[0]["new"]["md5"] == md5(table(2))
+    assert repo.nightly(env={"AUTOUPDATE_NO_WAITS": None}).snapshots[0]["new"]["md5"] == md5(table(2))
     assert publisher.requests[1].time - publisher.requests[0].time >= 2
 
 

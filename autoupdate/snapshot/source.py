@@ -1,52 +1,51 @@
-"""Works out where a snapshot's data comes from."""
+"""Works out where a snapshot's data comes from, by asking each kind of source in turn."""
 
-import posixpath
-import re
+from functools import partial
+from typing import Any
 
-from autoupdate.base import variables
 from autoupdate.base.errors import UpdateError
 from autoupdate.git.tree import Tree
 from autoupdate.snapshot.document import Document, Place
 from autoupdate.snapshot.outputs import inside
 from autoupdate.snapshot.settings import Settings
 from autoupdate.snapshot.update import Snapshot, Source
+from autoupdate.sources import KINDS, Block, SourceKind, default_script
 
 _URL_PLACES: tuple[Place, ...] = (("meta", "origin", "url_download"), ("deps", 0, "path"))
+_NEVER_IGNORED = ("link", "extract", "tls")  # On a source that lacks them, they would pass for being in force.
 
 
-def source_of(document: Document, block: Place, settings: Settings, tree: Tree) -> Source:
-    file = document.path
-    folder, name = posixpath.split(file)
-    default_script = posixpath.join(folder, name.partition(".")[0] + ".py")
-    if settings.manual:
-        return Source("manual", "", file, private=True)
-    if settings.sql:
-        return Source("sql", settings.sql.url, file, private=True)
-    if settings.api:
-        return Source("api", settings.api.url, file, _is_private(settings.api.url, settings))
+def source_of(document: Document, place: Place, settings: Settings, tree: Tree) -> Source:
+    where = partial(document.where, *place)
+    url, url_place = _url(document, place, settings)
+    block = Block(settings, bool(settings.source_keys), url, document.path, where, tree)
     if settings.cwd:
-        inside(document.where(*block, "cwd"), settings.cwd)
-    if settings.command:
-        return Source("command", settings.command, file, private=bool(settings.env))
-    if settings.script or (not settings.url and tree.has(default_script)):
-        where = document.where(*block, "script")
-        script = inside(where, folder, settings.script) if settings.script else default_script
-        if not tree.has(script):
-            raise UpdateError(f"{where}: the script {script} is missing. Commit it; its path starts at the .dvc file.")
-        return Source("script", script, f"{script} in {settings.cwd}", private=bool(settings.env))
-    places = [(*block, "url")] if settings.url else [place for place in _URL_PLACES if document.get(*place)]
-    if not places:
-        raise UpdateError(f"{document.where(*block)}: no source. Set `url` or `script`, or add {default_script}.")
-    url = settings.url or str(document.get(*places[0])).strip()
-    if url.lower().startswith(("s3://", "r2://")):
-        return Source("bucket", url, file, private=True)
-    if not url.lower().startswith(("http://", "https://", "${")):
-        raise UpdateError(f"{document.where(*places[0])}: the URL must start with https://, http://, s3:// or r2://.")
-    return Source("url", url, file, _is_private(url, settings))
+        inside(where("cwd"), settings.cwd)
+    for kind in KINDS.values():
+        if match := kind.recognise(block):
+            _refuse_foreign_keys(document, place, kind)
+            private = match.private or bool(kind.secret_names(settings))
+            return Source(kind.name, match.target, match.shared_as or document.path, private)
+    if url:
+        raise UpdateError(
+            f"{document.where(*url_place)}: the URL must start with https://, http://, ftp://, s3:// or r2://."
+        )
+    raise UpdateError(f"{where()}: no source. Set `url` or `script`, or add {default_script(document.path)}.")
 
 
-def _is_private(url: str, settings: Settings) -> bool:
-    return bool(variables.names(url) or settings.headers or settings.auth or re.search(r"://[^/]*@", url))
+def _url(document: Document, place: Place, settings: Settings) -> tuple[str, Place]:
+    if settings.source_keys:
+        return settings.url or "", (*place, "url")
+    for url_place in _URL_PLACES:
+        if url := document.get(*url_place):
+            return str(url).strip(), url_place
+    return "", place
+
+
+def _refuse_foreign_keys(document: Document, place: Place, kind: SourceKind[Any]) -> None:
+    for key in _NEVER_IGNORED:
+        if document.get(*place, key) and key not in kind.settings.model_fields:
+            raise UpdateError(f"{document.where(*place, key)}: a {kind.name} source has no `{key}`. Remove it.")
 
 
 def find_input(tree: Tree, snapshot: Snapshot, name: str) -> str:

@@ -14,6 +14,9 @@ from autoupdate.git.repository import Git
 from autoupdate.git.tree import Tree
 from autoupdate.snapshot.project import ProjectSettings
 from autoupdate.snapshot.update import Output
+from autoupdate.sources.process import Processes
+
+_SECONDS_TO_CLOSE = 6  # A cancelled job is killed a little after that.
 
 
 @dataclass
@@ -59,8 +62,10 @@ class ScratchCheckouts:
         self.project = project
         self.claimed = claimed
         self.stored = stored
+        self.processes = Processes()
         self._shadow = shadow  # It can get from origin what a partial clone lacks.
         self._folder = folder
+        self._at_once = at_once
         self._slots = threading.Semaphore(at_once)
         self._idle: list[ScratchCheckout] = []
 
@@ -71,9 +76,22 @@ class ScratchCheckouts:
         entries = self.tree.git.fields("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")
         return [entry[3:] for entry in entries if not entry.endswith("/")]
 
+    @cached_property
+    def temporary(self) -> Path:
+        """The scripts' TMPDIR. It goes with the run's other files, so a killed script leaves none behind."""
+        return Path(tempfile.mkdtemp(dir=self._folder))
+
+    def close(self) -> None:
+        """Ends the scripts that run and starts no more. Once it returns, none of them writes another file."""
+        self.processes.stop()
+        taken = [self._slots.acquire(timeout=_SECONDS_TO_CLOSE / self._at_once) for _ in range(self._at_once)]
+        for _ in filter(None, taken):
+            self._slots.release()
+
     @contextmanager
     def borrow(self) -> Iterator[ScratchCheckout]:
         with self._slots:
+            self.processes.refuse_if_stopped()
             try:
                 checkout = self._idle.pop()
             except IndexError:

@@ -5,7 +5,8 @@ import gzip
 import json
 from decimal import Decimal
 
-from autoupdate.snapshot.source_settings import Api, Auth
+from autoupdate.sources.api import Api
+from autoupdate.sources.http.settings import Auth
 from tests.sources.outputs import add, csv_rows, example, failure, leftovers, parquet_table, run, stored, undocumented
 from tests.support.web import Publisher, Reply
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from autoupdate.snapshot.source_settings import Bucket
+from autoupdate.sources.bucket import Bucket
 from tests.sources.outputs import add, example, failure, leftovers, run, stored, undocumented
 from tests.support.repo import table
 from tests.support.web import Proxy, Reply

@@ -10,7 +10,7 @@ from functools import cache
 
 import pytest
 
-from autoupdate.snapshot.source_settings import Sql
+from autoupdate.sources.sql import Sql
 from tests.sources import databases
 from tests.sources.outputs import add, csv_rows, example, failure, leftovers, parquet_table, run, stored, undocumented
 from tests.support.servers import wait_for
@@ -21,7 +21,8 @@ MOMENT = {"mysql": "timestamp(6)", "sqlite": "text"}
 
 
 def on(*kinds):
-    cases = [pytest.param(kind, marks=pytest.mark.xdist_group(kind)) for kind in kinds]
+    slow = {"mysql": [pytest.mark.slow], "snowflake": [pytest.mark.slow]}
+    cases = [pytest.param(kind, marks=[pytest.mark.xdist_group(kind), *slow.get(kind, ())]) for kind in kinds]
     return pytest.mark.parametrize("db", cases, indirect=True)
 
 

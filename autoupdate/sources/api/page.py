@@ -3,17 +3,17 @@
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-import requests
-
 from autoupdate.base.content import md5_of_bytes
 from autoupdate.base.errors import UpdateError
-from autoupdate.base.limits import Limit
-from autoupdate.base.redact import safe_url
-from autoupdate.sources.http import Client
+from autoupdate.base.redact import excerpt, safe_url
+from autoupdate.sources.api import ApiSettings
+from autoupdate.sources.http.answer import Answer
+from autoupdate.sources.http.client import Client
+from autoupdate.sources.job import Job
 from autoupdate.tables.cells import Number, as_json, parse_json
 
 # The usual names of fields, in lower case and without punctuation.
@@ -31,6 +31,11 @@ _DEEPEST_FIELD = 4
 class Field:
     path: str
     value: Any
+
+    def name(self, job: Job) -> str:
+        """For messages. Its last step is a usual name or a configured one, whereas the keys above that may be data."""
+        path = self.path if job.shows_names else self.path.rpartition(".")[2]
+        return f"`{excerpt(path, 100)}`"
 
 
 @dataclass(frozen=True)
@@ -63,29 +68,49 @@ class Page:
         return list(_fields_of(self.body))
 
 
-def read_page(client: Client, url: str, records_path: str | None) -> Page:
-    def read(response: requests.Response) -> Page:
-        origin = safe_url(response.url)
-        content = bytearray()
-        for chunk in client.body(response):
-            content += chunk
-            Limit.MAX_PAGE_BYTES.check(len(content), origin)
+def read_json(client: Client, url: str, records_path: str | None = None) -> Page:
+    """An answer whose records have yet to be found."""
+
+    def read(answer: Answer) -> Page:
+        content = answer.page()
         try:
             body = parse_json(content.decode(json.detect_encoding(content)))
-            _refuse_error(body, records_path, origin)
-            path = _find_records(body, origin) if records_path is None else records_path
-            page = Page(response.url, _next_link(response), body, path, _records(body, path, origin))
-            _ = page.fingerprint  # Nesting too deep to write shows here.
+            _refuse_error(body, records_path, answer.origin)
         except (ValueError, RecursionError):
             what = "an HTML page" if content.lstrip().startswith(b"<") else "something else, or was cut off"
-            raise UpdateError(f"{origin} should answer JSON but sent {what}. Check the URL and credentials.") from None
-        return page
+            raise UpdateError(
+                f"{answer.origin} should answer JSON but sent {what}. Check the URL and credentials."
+            ) from None
+        return Page(answer.url, _next_link(answer), body, "", [])
 
     return client.get(url, read, lambda _url: {"Accept": "application/json, */*;q=0.5"})
 
 
-def _next_link(response: requests.Response) -> str | None:
-    links = requests.utils.parse_header_links(response.headers.get("Link", ""))
+def read_page(job: Job, client: Client, url: str, records_path: str | None) -> Page:
+    page = read_json(client, url, records_path)
+    origin = safe_url(page.url)
+    path = _records_path(page.body) if records_path is None else records_path
+    if path is None:
+        raise _no_records(job, page.body, f"can't tell where {origin} keeps its records.")
+    field = _at(page.body, path)
+    if not field or not isinstance(field.value, list | None):
+        api = job.settings(ApiSettings).api
+        where = (
+            f"at `{excerpt(path, 100)}`" if job.shows_names or (api and api.records) else "where its records should be"
+        )
+        raise _no_records(job, page.body, f"{origin} has no list {where}.")
+    page = replace(page, records_path=path, records=field.value or [])
+    try:
+        _ = page.fingerprint
+    except RecursionError:
+        raise UpdateError(f"{origin} sent JSON that is nested too deeply. Check the URL.") from None
+    return page
+
+
+def _next_link(answer: Answer) -> str | None:
+    from requests.utils import parse_header_links
+
+    links = parse_header_links(answer.headers.get("Link", ""))
     return next((link["url"] for link in links if "next" in link.get("rel", "").lower().split()), None)
 
 
@@ -94,32 +119,24 @@ def _refuse_error(body: Any, path: str | None, origin: str) -> None:
         problem = body.get(name) if isinstance(body, dict) and name != path else None
         if problem and problem != Number("0"):
             raise UpdateError(
-                f"{origin} answered with `{name}` set. Check the request.", private=as_json(problem)[:999]
+                f"{origin} answered with `{name}` set. Check the request.", private=excerpt(as_json(problem), 999)
             )
 
 
-def _records(body: Any, path: str, origin: str) -> list[Any]:
-    field = _at(body, path)
-    if not field or not isinstance(field.value, list | None):
-        raise UpdateError(f"{origin} has no list at `{path or '.'}`. {_choices(body)}")
-    return field.value or []
-
-
-def _find_records(body: Any, origin: str) -> str:
+def _records_path(body: Any) -> str | None:
     if isinstance(body, list):
         is_wrapper = len(body) == 2 and isinstance(body[0], dict) and isinstance(body[1], list)
         return "1" if is_wrapper else ""
     lists = [(name, field) for name, field in _fields_of(body) if isinstance(field.value, list)]
     usual = [field for name, field in lists if _RECORDS.fullmatch(name)]
     candidates = usual or [field for name, field in lists if name not in ("errors", "warnings", "links")]
-    if len(candidates) != 1:
-        raise UpdateError(f"can't tell where {origin} keeps its records. {_choices(body)}")
-    return candidates[0].path
+    return candidates[0].path if len(candidates) == 1 else None
 
 
-def _choices(body: Any) -> str:
-    paths = [f"`{field.path[:60]}`" for _, field in _fields_of(body) if isinstance(field.value, list)]
-    return f"Set `records`: it has lists at {', '.join(paths[:10])}." if paths else "Check the URL and `records`."
+def _no_records(job: Job, body: Any, problem: str) -> UpdateError:
+    paths = [f"`{field.path}`" for _, field in _fields_of(body) if isinstance(field.value, list)]
+    advice = "Set `records` to the path of one of its lists." if paths else "Check the URL and `records`."
+    return job.failure(f"{problem} {advice}", paths)
 
 
 def _fields_of(body: Any) -> Iterator[tuple[str, Field]]:

@@ -46,7 +46,7 @@ class Copy:
             for row in copy:
                 chunk += row
                 if len(chunk) > _CHUNK:
-                    job.seconds_left()
+                    job.deadline.seconds_left()
                     yield chunk.decode()
                     chunk.clear()
         yield chunk.decode()

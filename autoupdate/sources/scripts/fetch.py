@@ -7,7 +7,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from autoupdate.base import log, variables
+from autoupdate.base import log
 from autoupdate.base.content import hash_path
 from autoupdate.base.disk import copy, remove
 from autoupdate.base.errors import UpdateError
@@ -16,11 +16,10 @@ from autoupdate.base.redact import redact
 from autoupdate.snapshot.dependents import overlap
 from autoupdate.snapshot.document import Document, Place
 from autoupdate.snapshot.fields import meta_edits
-from autoupdate.snapshot.source import find_input
 from autoupdate.snapshot.update import Snapshot
-from autoupdate.sources import process
 from autoupdate.sources.checkouts import ScratchCheckout, ScratchCheckouts
 from autoupdate.sources.job import Fetched, Job
+from autoupdate.sources.scripts.command import as_arguments, project_python, run_for, secrets_of, supply_inputs
 
 _INTERPRETERS = {".sh": "bash", ".r": "Rscript", ".js": "node", ".mjs": "node"}
 _INLINE_METADATA = re.compile(rb"(?m)^# /// script\s*$")
@@ -28,14 +27,14 @@ _LITTER = re.compile(r"(^|/)(__pycache__|\.gitignore$)")
 
 
 def fetch(job: Job) -> list[Fetched | UpdateError]:
-    secrets = {name: variables.read(name) for snapshot in job.snapshots for name in snapshot.settings.env}
+    secrets = secrets_of(job.snapshots)
     with job.checkouts.borrow() as checkout:
         before = {file: checkout.path(file).read_bytes() for file in {snapshot.file for snapshot in job.snapshots}}
         for snapshot in job.snapshots:
             place = checkout.path(snapshot.place)
             remove(place)
             place.parent.mkdir(parents=True, exist_ok=True)
-        inputs = _supply_inputs(job, checkout)
+        inputs = supply_inputs(job.snapshots, job.checkouts, checkout)
         output = _run(job, checkout, secrets)
         checkout.take_stock()
         notes = _unclaimed(job.checkouts, checkout, inputs, job.snapshot)
@@ -51,32 +50,23 @@ def fetch(job: Job) -> list[Fetched | UpdateError]:
 
 
 def _run(job: Job, checkout: ScratchCheckout, secrets: dict[str, str]) -> str:
-    root, python = checkout.git.root, _project_python(job.checkouts)
-    env = process.minimal_environment() | {"PYTHONPATH": str(root), "PYTHONUNBUFFERED": "1"}
-    env["AUTOUPDATE_OUTPUT"] = str(root / job.snapshot.place)
-    if os.sep in python:
-        env["PATH"] = os.pathsep.join([str(Path(python).parent), env.get("PATH", os.defpath)])
-    cwd = checkout.path(job.snapshot.settings.cwd or ".")
-    timeout = max(snapshot.settings.timeout for snapshot in job.snapshots)  # Waiting for a checkout doesn't count.
-    subject = f"the script {job.snapshot.source}" if job.snapshot.source.kind == "script" else "the command"
-    return process.run(_arguments(job, checkout, cwd, python), cwd, env | secrets, timeout, subject)
+    source = job.snapshot.source
+    subject = f"the script {source}" if source.kind == "script" else "the command"
+    env = secrets | {"AUTOUPDATE_OUTPUT": str(checkout.git.root / job.snapshot.place)}
+    finished = run_for(job.snapshots, job.checkouts, checkout, _arguments(job, checkout), env, subject)
+    if finished.status:
+        raise UpdateError(
+            f"{subject} exited with status {finished.status}. Correct it; a dry run in a terminal shows its output.",
+            private=finished.output,
+        )
+    return finished.output
 
 
-def _project_python(checkouts: ScratchCheckouts) -> str:
-    root, configured = checkouts.tree.git.root, checkouts.project.python
-    if configured:
-        return str(root / configured) if "/" in configured else configured
-    return str(root / ".venv/bin/python") if (root / ".venv/bin/python").exists() else "python3"
-
-
-def _arguments(job: Job, checkout: ScratchCheckout, cwd: Path, python: str) -> list[str]:
+def _arguments(job: Job, checkout: ScratchCheckout) -> list[str]:
     source, runner = job.snapshot.source, job.checkouts.project.runner
-    if not isinstance(source.target, str):
-        return list(source.target)
     if source.kind == "command":
-        # Without pipefail, `curl ... | gzip` would succeed on half a download.
-        return ["bash", "-e", "-o", "pipefail", "-c", source.target]
-    script = checkout.path(source.target)
+        return as_arguments(source.target)
+    script, cwd = checkout.path(str(source.target)), checkout.path(job.snapshot.settings.cwd or ".")
     if script.suffix == ".py":
         if _INLINE_METADATA.search(script.read_bytes()):
             from uv import find_uv_bin
@@ -84,26 +74,12 @@ def _arguments(job: Job, checkout: ScratchCheckout, cwd: Path, python: str) -> l
             return [find_uv_bin(), "run", "--quiet", "--script", str(script)]
         if runner:
             return [word.replace("{script}", os.path.relpath(script, cwd)) for word in shlex.split(runner)]
-        return [python, str(script)]
+        return [project_python(job.checkouts), str(script)]
     if os.access(script, os.X_OK):
         return [str(script)]
     if script.suffix.lower() in _INTERPRETERS:
         return [_INTERPRETERS[script.suffix.lower()], str(script)]
     raise UpdateError(f"don't know how to run {source.target}. Make it executable, or use `command`.")
-
-
-def _supply_inputs(job: Job, checkout: ScratchCheckout) -> list[str]:
-    tree, supplied = job.checkouts.tree, []
-    wanted = {find_input(tree, snapshot, name) for snapshot in job.snapshots for name in snapshot.settings.inputs}
-    for path in sorted(wanted):
-        if path.endswith(".dvc"):
-            copies = {output.place: data for output, data in job.checkouts.stored(path) if data}
-        else:
-            copies = {} if path in tree.paths else {path: tree.git.root / path}
-        for place, data in copies.items():
-            copy(data, checkout.path(place))
-            supplied.append(place)
-    return supplied
 
 
 def _unclaimed(
@@ -115,7 +91,7 @@ def _unclaimed(
     if not strays:
         return ()
     # File names can come from the data.
-    names = f" ({', '.join(strays[:5])})" if snapshot.shows_values(private_repository=False) else ""
+    names = f" ({', '.join(map(redact, strays[:5]))})" if snapshot.shows_values(private_repository=False) else ""
     note = f"The script wrote {len(strays)} file(s) that no snapshot claims{names}. To keep them, use `also`."
     log.warning("unclaimed output", snapshot=snapshot.file, detail=note)
     return (note,)
@@ -140,6 +116,7 @@ def _meta(checkout: ScratchCheckout, snapshot: Snapshot, before: bytes) -> dict[
     if not file.is_file() or (after := file.read_bytes()) == before:
         return {}
     edits = meta_edits(Document(snapshot.file, before), Document(snapshot.file, after))
-    if redact(text := repr(edits)) != text:
+    written = repr([(place[1:], value) for place, value in edits.items()])
+    if redact(written) != written:
         raise UpdateError("the script wrote a secret into this file's `meta`. Keep values from `env` out of it.")
     return edits

@@ -5,16 +5,17 @@ from urllib.parse import parse_qsl, quote, unquote_plus, urljoin, urlsplit
 
 from autoupdate.base import variables
 from autoupdate.base.errors import UpdateError
-from autoupdate.snapshot.source_settings import Api
-from autoupdate.sources.api_page import CURSOR, HAS_MORE, NEXT_URL, VAGUE_CURSOR, Field, Page
-from autoupdate.sources.http import Client
+from autoupdate.sources.api import Api
+from autoupdate.sources.api.page import CURSOR, HAS_MORE, NEXT_URL, VAGUE_CURSOR, Field, Page
+from autoupdate.sources.http.client import Client
+from autoupdate.sources.job import Job
 
 
 class Paging:
-    def __init__(self, api: Api, client: Client) -> None:
-        self._api, self._client = api, client
-        self._query = query = _query_of(client.url)
-        secret_names = [name for name, value in _query_of(api.url).items() if variables.names(value)]
+    def __init__(self, job: Job, api: Api, client: Client) -> None:
+        self._job, self._api, self._client = job, api, client
+        self._query = query = query_of(client.url)
+        secret_names = [name for name, value in query_of(api.url).items() if variables.names(value)]
         # When a variable holds the whole URL, any part of its query may be the key.
         self._secrets = {name: query[name] for name in secret_names if name in query} if "?" in api.url else query
         self._restores_secrets = "?" in api.url
@@ -47,13 +48,14 @@ class Paging:
         if api.paging == "cursor":
             field = page.field(CURSOR, api.cursor_path) or page.field(VAGUE_CURSOR, api.cursor_path)
             cursor = self._pointer(page, field, "cursor_path", pages)
-            return _with_query(self.first(), {api.cursor_param: cursor}) if cursor else None
+            return with_query(self.first(), {api.cursor_param: cursor}) if cursor else None
         # A short page is not the end: many servers give fewer records than they are asked for.
         return self._counted(pages, records) if page.records else None
 
     def _counted(self, pages: int, records: int) -> str:
         api, values = self._api, {}
-        size_param = api.size_param or ("limit" if api.paging in ("offset", "cursor") else "per_page")
+        usual_size_param = "limit" if api.paging in ("offset", "cursor") else "per_page"
+        size_param = api.size_param or usual_size_param
         wants_size = api.paging in ("page", "offset", "cursor") or api.size_param
         if "page_size" in api.model_fields_set or (wants_size and size_param not in self._query):
             values[size_param] = str(api.page_size)
@@ -61,7 +63,7 @@ class Paging:
             values[api.page_param] = str(self._first_page + pages)
         if api.paging == "offset":
             values[api.offset_param] = str(self._first_offset + records)
-        return _with_query(self._client.url, values)
+        return with_query(self._client.url, values)
 
     def _pointer(self, page: Page, field: Field | None, setting: str, pages: int) -> str | None:
         if field is None and pages == 1 and len(page.records) >= self._api.page_size:
@@ -72,7 +74,9 @@ class Paging:
         if field is None or not field.value:
             return None
         if not isinstance(field.value, str):
-            raise UpdateError(f"`{field.path}` is not text, so it can't lead to the next page. Set `{setting}`.")
+            raise UpdateError(
+                f"{field.name(self._job)} is not text, so it can't lead to the next page. Set `{setting}`."
+            )
         return field.value
 
     def _follow(self, page: Page, link: str | None) -> str | None:
@@ -83,18 +87,18 @@ class Paging:
             url = urljoin(page.url, link)
         except ValueError:
             raise UpdateError("the link to the next page is not a URL. Check `paging` and `next_path`.") from None
-        query = _query_of(url)
+        query = query_of(url)
         if not self._client.is_home(url):
-            return _with_query(url, {}, [name for name, value in query.items() if value in self._secrets.values()])
+            return with_query(url, {}, [name for name, value in query.items() if value in self._secrets.values()])
         lost = {name: value for name, value in self._secrets.items() if name not in query}
-        return _with_query(url, lost) if self._restores_secrets else url
+        return with_query(url, lost) if self._restores_secrets else url
 
 
-def _query_of(url: str) -> dict[str, str]:
+def query_of(url: str) -> dict[str, str]:
     return dict(parse_qsl(url.partition("#")[0].partition("?")[2]))
 
 
-def _with_query(url: str, values: dict[str, str], without: Iterable[str] = ()) -> str:
+def with_query(url: str, values: dict[str, str], without: Iterable[str] = ()) -> str:
     """Other parameters stay exactly as written."""
     parts, replaced = urlsplit(url), {*values, *without}
     kept = [pair for pair in parts.query.split("&") if pair and unquote_plus(pair.partition("=")[0]) not in replaced]

@@ -1,41 +1,21 @@
 """Every record of a paged JSON API. Whatever suggests that some were missed fails the fetch."""
 
-import shutil
 from collections.abc import Iterator
-from itertools import chain
 from typing import Any
 
-from autoupdate.base.content import hash_path
 from autoupdate.base.errors import UpdateError
-from autoupdate.base.redact import safe_url
-from autoupdate.snapshot.source_settings import Api
-from autoupdate.sources.api_page import CURSOR, HAS_MORE, NEXT_URL, PAGE_COUNT, TOTAL, Page, read_page
-from autoupdate.sources.api_paging import Paging
-from autoupdate.sources.http import Client, NotFound
-from autoupdate.sources.job import Fetched, Job
-from autoupdate.tables.write import format_of, write_records
+from autoupdate.sources.api import Api
+from autoupdate.sources.api.page import CURSOR, HAS_MORE, NEXT_URL, PAGE_COUNT, TOTAL, Page, read_page
+from autoupdate.sources.api.paging import Paging
+from autoupdate.sources.faults import NotFound
+from autoupdate.sources.http.client import Client
+from autoupdate.sources.job import Job
 
 
-def fetch(job: Job) -> list[Fetched]:
-    api, name = job.snapshot.settings.api, job.snapshot.name
-    assert api
-    format_of(name)
-    client = Client(job, api.url)
-    reader = _Reader(job, api, client)
-    batches = filter(None, reader.batches())
-    if first := next(batches, None):
-        write_records(job.target, name, chain([first], batches))
-    elif job.snapshot.appends and (previous := job.previous()):
-        shutil.copyfile(previous, job.target)  # With no record there is no header, and so no batch to append.
-    else:
-        write_records(job.target, name, [])
-    return [Fetched(hash_path(job.target), origin=safe_url(client.url), notes=tuple(reader.notes))]
-
-
-class _Reader:
+class Reader:
     def __init__(self, job: Job, api: Api, client: Client) -> None:
         self._job, self._api, self._client = job, api, client
-        self._paging = Paging(api, client)
+        self._paging = Paging(job, api, client)
         self._pages = self._records = self._longest = 0
         self._total: int | None = None
         self.notes: list[str] = []
@@ -43,13 +23,14 @@ class _Reader:
     def batches(self) -> Iterator[list[Any]]:
         api = self._api
         url = self._paging.first()
-        first = page = read_page(self._client, url, api.records)
+        first = page = read_page(self._job, self._client, url, api.records)
         urls, contents = {url}, set()
         while True:
             room = api.max_records - self._records if self._pages < api.max_pages else 0
             yield page.records[:room]
             if len(page.records) > room:
-                return self._stop_at_limit(self._records + room)
+                self.notes.append(at_limit(api, self._records + room))
+                return
             self._count(page)
             contents.add(page.fingerprint)
 
@@ -58,14 +39,15 @@ class _Reader:
                 self._require_no_sign_of_more(page)
                 break
             if self._pages > api.max_pages:
-                return self._stop_at_limit(self._records)
+                self.notes.append(at_limit(api, self._records))
+                return
             if following in urls:
                 raise self._loop()
             urls.add(following)
             if not (next_page := self._read_after(page, following, contents)):
                 break
             page = next_page
-        return self._require_all(first, contents)
+        self._require_all(first, contents)
 
     def _count(self, page: Page) -> None:
         self._pages += 1
@@ -79,11 +61,11 @@ class _Reader:
 
     def _read_after(self, last: Page, url: str, contents: set[str]) -> Page | None:
         """None at the end. Asked for a page too many, some APIs answer 404 and some repeat the last."""
-        self._job.seconds_left()
+        self._job.deadline.seconds_left()
         counts = self._api.paging in ("page", "offset")
         looks_complete = counts and (len(last.records) < self._longest or self._records == self._total)
         try:
-            page = read_page(self._client, url, last.records_path)
+            page = read_page(self._job, self._client, url, last.records_path)
         except NotFound:
             if looks_complete or (counts and self._pages == 1 and self._records < self._api.page_size):
                 return None
@@ -105,21 +87,14 @@ class _Reader:
             "Check `paging` and its parameter's name, or set `paging: none` if there is only one page."
         )
 
-    def _stop_at_limit(self, kept: int) -> None:
-        setting = "max_records" if kept == self._api.max_records else "max_pages"
-        reached = f"`{setting}` ({getattr(self._api, setting):,})"
-        if self._api.on_limit == "fail":
-            raise UpdateError(f"reached {reached} with data left. Raise that limit, or set `on_limit: truncate`.")
-        self.notes.append(f"Truncated at {reached}: the API has more than these {kept:,} records.")
-
     def _require_no_sign_of_more(self, last: Page) -> None:
         """Catches the wrong kind of paging, which would pass off the first page as the whole."""
         if self._api.paging == "none" or not last.records:
             return
         more = last.field(HAS_MORE)
-        signs = [f"`{more.path}`"] if more and more.value is True else []
+        signs = [more.name(self._job)] if more and more.value is True else []
         if self._pages == 1 and not more:
-            signs += [f"`{field.path}`" for field in map(last.field, (NEXT_URL, CURSOR)) if field and field.value]
+            signs += [field.name(self._job) for field in map(last.field, (NEXT_URL, CURSOR)) if field and field.value]
             signs += ["its Link header"] if last.link else []
             signs += ["its page count"] if (last.number(PAGE_COUNT) or 0) > 1 else []
         if signs:
@@ -138,9 +113,18 @@ class _Reader:
             )
         if self._total is None and (url := self._paging.before_first()):
             try:
-                zero = read_page(self._client, url, first.records_path)
+                zero = read_page(self._job, self._client, url, first.records_path)
             except UpdateError:
                 return  # There is no page 0.
             is_new = zero.fingerprint not in contents and not any(record in first.records for record in zero.records)
             if zero.records and is_new:
                 raise UpdateError("page 0 has records that page 1 lacks. Set `first_page` to 0, or to 1 to skip them.")
+
+
+def at_limit(api: Api, kept: int) -> str:
+    """The note for the reviewer, where `on_limit` lets the fetch end with data left."""
+    setting = "max_records" if kept == api.max_records else "max_pages"
+    reached = f"`{setting}` ({getattr(api, setting):,})"
+    if api.on_limit == "fail":
+        raise UpdateError(f"reached {reached} with data left. Raise that limit, or set `on_limit: truncate`.")
+    return f"Truncated at {reached}: the API has more than these {kept:,} records."

@@ -14,8 +14,8 @@ from urllib.parse import quote
 
 from autoupdate.base import redact, variables
 from autoupdate.base.errors import Error, UpdateError
-from autoupdate.snapshot.source_settings import Sql
 from autoupdate.sources.job import Job
+from autoupdate.sources.sql import Sql
 from autoupdate.tables.cells import parse_json
 from autoupdate.tables.engine import literal
 
@@ -133,7 +133,7 @@ def connect(job: Job, sql: Sql) -> Iterator["Connection"]:
             "`sql.url` is not a database URL. Write it as postgresql://user:${PASSWORD}@host/db."
         ) from None
     redact.register(parsed.password)
-    setup = set_up(parsed, math.ceil(job.seconds_left()), job.checkouts.tree.git.root)
+    setup = set_up(parsed, math.ceil(job.deadline.seconds_left()), job.checkouts.tree.git.root)
     own = {name: variables.expand(item) if isinstance(item, str) else item for name, item in sql.connect_args.items()}
 
     with ExitStack() as cleanup:
@@ -143,7 +143,9 @@ def connect(job: Job, sql: Sql) -> Iterator["Connection"]:
                     setup.url, connect_args=setup.arguments | own, poolclass=sqlalchemy.NullPool
                 )
             except (ImportError, sqlalchemy.exc.NoSuchModuleError):
-                raise UpdateError(f"no driver for {scheme}:// is installed. Install its SQLAlchemy dialect.") from None
+                raise UpdateError(
+                    f"no driver for {redact.redact(scheme)}:// is installed. Install its SQLAlchemy dialect."
+                ) from None
             connection = engine.connect()
             cleanup.callback(connection.close)
             cleanup.callback(connection.invalidate)  # Hangs up. A rollback would first read the rest of the rows.
@@ -151,13 +153,13 @@ def connect(job: Job, sql: Sql) -> Iterator["Connection"]:
             setup.adapt(driver)
             for statement in setup.statements:
                 connection.exec_driver_sql(statement)
-        deadline = threading.Timer(job.seconds_left(), setup.interrupt, [driver])
+        deadline = threading.Timer(job.deadline.seconds_left(), setup.interrupt, [driver])
         deadline.daemon = True
         deadline.start()
         cleanup.callback(deadline.cancel)
         with _explained(job, "the query failed", "Check `sql.query`, which may only read; a dry run shows the reason."):
             yield connection
-        job.seconds_left()  # MySQL can end a late query with a wrong answer instead of an error.
+        job.deadline.seconds_left()  # MySQL can end a late query with a wrong answer instead of an error.
 
 
 @contextmanager
@@ -167,15 +169,19 @@ def _explained(job: Job, problem: str, advice: str) -> Iterator[None]:
     except Error:
         raise
     except Exception as error:  # Drivers raise all sorts, and SQLAlchemy wraps only some.
-        job.seconds_left()
+        job.deadline.seconds_left()
         cause = getattr(error, "orig", None) or error
         if isinstance(cause, OSError) and cause.errno in (errno.ENOSPC, errno.EDQUOT):
             raise
-        raise UpdateError(f"{problem} ({type(cause).__name__}). {advice}", private=str(cause)[:2000]) from None
+        raise UpdateError(
+            f"{problem} ({type(cause).__name__}). {advice}", private=redact.excerpt(str(cause), 2000)
+        ) from None
 
 
 def _existing_file(root: Path, name: str) -> str:
     path = root / Path(name).expanduser()
     if not path.is_file():
-        raise UpdateError(f"the database file {name} is missing. A relative path starts at the repository's root.")
+        raise UpdateError(
+            f"the database file {redact.redact(name)} is missing. A relative path starts at the repository's root."
+        )
     return str(path)

@@ -1,0 +1,42 @@
+"""What finding a file needs of a protocol."""
+
+import posixpath
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+from urllib.parse import unquote, urlsplit
+
+from autoupdate.sources.job import Fetched, Job, Validator
+
+_DATA = re.compile(
+    r"(?i)[.=/](csv|tsv|tab|psv|txt|dat|xlsx?|xlsm|ods|(geo|nd)?json|jsonl|xml|parquet|feather|arrow|sqlite|gpkg"
+    r"|dta|sav|sas7bdat|xpt|nc|zip|tar|tgz|gz|bz2|xz|zst)($|[?&])"
+)
+
+
+@dataclass(frozen=True)
+class Link:
+    url: str
+    text: str = ""
+
+    @property
+    def name(self) -> str:
+        return posixpath.basename(unquote(urlsplit(self.url).path).rstrip("/"))
+
+    @property
+    def looks_like_data(self) -> bool:
+        return bool(_DATA.search(self.url))
+
+
+class Site(Protocol):
+    """Both methods raise `NotFound` where nothing is."""
+
+    url: str  # The configured address, with its variables expanded.
+
+    def __init__(self, job: Job, url: str) -> None: ...
+
+    def links(self) -> list[Link]:
+        """Those on the page at `url`, or the files in that folder."""
+
+    def download(self, url: str, target: Path, validator: Validator) -> Fetched: ...
