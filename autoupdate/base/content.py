@@ -95,6 +95,17 @@ def hash_path(path: Path, hash_file: Callable[[Path], str] = md5_of) -> Content:
     return Content(path, Pointer(md5_of_bytes(manifest(files)) + ".dir", size, len(files)), files)
 
 
+def pointer_of(files: Mapping[str, bytes]) -> Pointer | None:
+    """For data in memory: a folder's files by their paths, or one file under the name ""."""
+    if not files:
+        return None
+    size = sum(map(len, files.values()))
+    md5s = {name: md5_of_bytes(data) for name, data in files.items()}
+    if "" in md5s:
+        return Pointer(md5s[""], size)
+    return Pointer(md5_of_bytes(manifest(md5s)) + ".dir", size, len(md5s))
+
+
 def matches(content: Content, pointer: Pointer) -> bool:
     """An entry with no `hash` may hold either convention's MD5."""
     return content.pointer == pointer or (pointer.legacy and hash_path(content.path, folded_md5_of).pointer == pointer)

@@ -1,5 +1,6 @@
 """boto3, set up so that both S3 and R2 accept what it sends."""
 
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -53,6 +54,9 @@ def client(account: Account) -> "S3Client":
 def _client(account: Account) -> "S3Client":
     for secret in (account.access_key_id, account.secret_access_key, account.session_token):
         redact.register(secret)
+    # A workflow passes a secret that is not set as an empty variable, which boto3 would take for a value.
+    for name in [name for name, value in os.environ.items() if name.startswith("AWS_") and not value.strip()]:
+        del os.environ[name]
     core = botocore.session.Session(profile=account.profile)
     for name, path in (("credentials_file", account.credentials_file), ("config_file", account.config_file)):
         if path:
@@ -96,7 +100,7 @@ def explained(subject: str, advice: str) -> Iterator[None]:
     except ClientError as error:
         code, status = error.response.get("Error", {}).get("Code", ""), status_of(error)
         way_out = advice if status in (401, 403) else "Check the bucket's name, the key and the endpoint."
-        answer = status if code in ("", str(status)) else f"{status} {code}"
+        answer = status if code in ("", str(status)) else f"{status} {redact.excerpt(code, 100)}"
         raise UpdateError(f"{subject}: {error.operation_name} answered {answer}. {way_out}") from None
     except BotoCoreError as error:
-        raise UpdateError(f"{subject}: {error}. Check the endpoint and the network.") from None
+        raise UpdateError(f"{subject}: {redact.redact(str(error))}. Check the endpoint and the network.") from None

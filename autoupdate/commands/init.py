@@ -70,7 +70,7 @@ def _create(checkout: Checkout, path: str, text: str, report: Report) -> bool:
 
 
 def _set_up_store(checkout: Checkout, url: str | None, endpoint: str | None, report: Report) -> str | None:
-    if present := checkout.stores.config.default:
+    if present := checkout.stores.config.default():
         report.done.append(f"Kept the store {present['url']}.")
         return str(present["url"])
     if not url:

@@ -144,8 +144,8 @@ def _try_stores(checkout: Checkout) -> Iterator[Problem]:
     """Writes and reads the empty object, the one that is harmless to leave behind."""
     config, snapshots = checkout.stores.config, [s for update in checkout.updates for s in update.snapshots]
     stores = {backend.url: (backend, s.flat) for s in snapshots if (backend := checkout.stores.backend(s))}
-    if not stores and config.default:
-        stores[""] = (config.open(config.default), False)
+    if not stores and (default := config.default()):
+        stores[""] = (config.open(default), False)
     for number, (backend, flat) in enumerate(stores.values()):
         probe, md5 = checkout.scratch / f"probe-{number}", md5_of_bytes(b"")
         probe.touch()

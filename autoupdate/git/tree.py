@@ -1,9 +1,21 @@
 """The repository's files, at one commit or as they are in the working tree."""
 
+import posixpath
 from collections.abc import Iterable
 from functools import cached_property
 
 from autoupdate.git.repository import File, Git
+
+
+def folders_above(path: str) -> list[str]:
+    """The nearest first, and the root, which is "", last."""
+    steps = path.split("/")[:-1]
+    return ["/".join(steps[:depth]) for depth in range(len(steps), -1, -1)]
+
+
+def below(path: str, name: str) -> str:
+    """The path of a file that `Tree.data` gave."""
+    return posixpath.join(path, name) if name else path
 
 
 class Tree:
@@ -39,15 +51,28 @@ class Tree:
         modes = {entry.partition("\t")[2]: entry[:6] for entry in listing}
         return {path: File(blob, modes[path]) for path, blob in blobs.items()}
 
+    def under(self, path: str) -> list[str]:
+        """The path itself if it is a file, or the files in it if it is a folder."""
+        if self.commit:
+            return self.git.fields("--literal-pathspecs", "ls-tree", "-r", "-z", "--name-only", self.commit, "--", path)
+        return self.git.fields("--literal-pathspecs", "ls-files", "-z", "-co", "--exclude-standard", "--", path)
+
+    def data(self, path: str) -> dict[str, bytes]:
+        """A folder's files by their paths inside it, or a file under the name ""."""
+        return {file[len(path) + 1 :]: data for file, data in self.read(self.under(path)).items()}
+
     def outside_sparse_checkout(self, pathspec: str) -> list[str]:
         if self.commit or not (self.git.directory / "info/sparse-checkout").exists():
             return []
         return [entry[2:] for entry in self.git.fields("ls-files", "-z", "-t", "--", pathspec) if entry[0] == "S"]
 
-    def containing(self, texts: Iterable[str], *pathspecs: str, any_case: bool = False) -> list[str]:
+    def containing(
+        self, texts: Iterable[str], *pathspecs: str, any_case: bool = False, binary: bool = False
+    ) -> list[str]:
         """A plain text search: far quicker than parsing every file."""
         patterns = [argument for text in texts for argument in ("-e", text)]
-        where = self.commit or "--untracked"
-        options = ("-l", "-z", "-F", "-I", "--no-color", "--no-recurse-submodules", *["-i"] * any_case)
-        found = self.git.fields("grep", *options, *patterns, where, "--", *pathspecs, ok=(0, 1))
+        options = ["-l", "-z", "-F", "--no-color", "--no-recurse-submodules", "-a" if binary else "-I"]
+        if any_case:
+            options.append("-i")
+        found = self.git.fields("grep", *options, *patterns, self.commit or "--untracked", "--", *pathspecs, ok=(0, 1))
         return sorted({path.removeprefix(f"{self.commit}:") for path in found})

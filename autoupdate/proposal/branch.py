@@ -14,6 +14,7 @@ from autoupdate.proposal.files import FileChange, FileChanges
 class Draft:
     commit: str
     conflicts: tuple[str, ...] = ()  # With the base, left for people.
+    plain: "Draft | None" = None  # The same without taking in the base, for a forge that refuses the merge.
 
 
 def start(git: Git, base: str, changes: FileChanges, message: str, leftover: str | None) -> Draft:
@@ -37,7 +38,7 @@ def extend(git: Git, tip: str, base: str, changes: FileChanges, message: str, *,
     files = settled | _differences(
         Tree(git, merge.tree), {p: change for p, change in changes.items() if p not in settled}
     )
-    return Draft(git.commit([tip, base], files, message, merge.tree))
+    return Draft(git.commit([tip, base], files, message, merge.tree), plain=Draft(plain, tuple(merge.conflicts)))
 
 
 def _differences(tree: Tree, changes: FileChanges) -> dict[str, File | None]:

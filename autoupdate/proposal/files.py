@@ -2,7 +2,7 @@
 
 import posixpath
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -10,6 +10,7 @@ from autoupdate.git.repository import File
 from autoupdate.git.tree import Tree
 from autoupdate.model.results import Member, Result
 from autoupdate.model.trailers import Record
+from autoupdate.proposal.data_files import DataFiles, Wanted
 from autoupdate.snapshot import fields
 from autoupdate.snapshot.document import Document
 from autoupdate.snapshot.edit import edit
@@ -26,7 +27,9 @@ class FileChange:
     edits: list[Edit] = field(default_factory=list)
 
     def apply(self, path: str, current: File | None) -> File | None:
-        file = self.seed if self.overwrite else current or self.seed
+        file = current
+        if self.overwrite or not current:
+            file = self.seed
         return replace(file, data=self.edited(path, file.data)) if file else None
 
     def edited(self, path: str, source: bytes) -> bytes:
@@ -51,18 +54,33 @@ class Sides:
     record: Record | None = None
     peoples_paths: frozenset[str] = frozenset()
 
+    @property
+    def data(self) -> DataFiles:
+        return DataFiles(self.base, self.tip, self.peoples_paths)
+
 
 def in_version(path: str, folder: str, version: str | None) -> str:
     """Where a file in `folder` goes in the dated sibling folder."""
     return posixpath.join(posixpath.dirname(folder), version, posixpath.relpath(path, folder)) if version else path
 
 
+def _data_in_version(output: Output, version: str | None) -> str:
+    """Data outside the .dvc file's folder follows `wdir`, which names the version too."""
+    if not version or output.path.startswith(f"{output.folder}/"):
+        return in_version(output.path, output.folder, version)
+    return _renamed(output.path, posixpath.basename(output.folder), version)
+
+
+def _renamed(path: str, old: str, new: str) -> str:
+    return "/".join(new if step == old else step for step in path.split("/"))
+
+
 def dated_copies(tree: Tree, snapshots: Iterable[Snapshot], version: str | None) -> dict[str, str]:
-    """The .dvc files, their scripts and their .gitignore, by the path of the copy."""
+    """The .dvc files, their scripts and git's files beside them, by the path of the copy."""
     copies = {}
     for snapshot in snapshots:
         script = [str(snapshot.source.target)] if snapshot.source.kind == "script" else []
-        for path in (snapshot.file, *script, f"{snapshot.folder}/.gitignore"):
+        for path in (snapshot.file, *script, f"{snapshot.folder}/.gitignore", f"{snapshot.folder}/.gitattributes"):
             if path.startswith(f"{snapshot.folder}/") and tree.has(path):
                 copies[in_version(path, snapshot.folder, version)] = path
     return copies
@@ -90,15 +108,35 @@ def changes_for(result: Result, sides: Sides, layout: Layout) -> FileChanges:
         if member.changed and member.fetched and (not member.as_proposed or change.overwrite):
             change.edits.append(partial(edit, edits=member.fetched.meta))
         if not member.changed:
-            change.edits += (
-                [] if member.as_proposed else _as_in(Document(path, originals[snapshot.file].data), snapshot)
-            )
+            if not member.as_proposed:
+                change.edits += _as_in(Document(path, originals[snapshot.file].data), snapshot)
         elif member.as_proposed and sides.tip:
             for source in sides.tip.read([path]).values():  # Whatever a reviewer made of the pointer stays.
                 change.edits += _as_in(Document(path, source), snapshot)
         else:
             change.edits.append(partial(_point, member))
-    return changes
+    return changes | _overwriting(_data_files(result, moving, sides, before))
+
+
+def _overwriting(wanted: Wanted) -> dict[str, FileChange]:
+    return {path: FileChange(file, overwrite=True) for path, file in wanted.items()}
+
+
+def _data_files(result: Result, moving: Sequence[Member], sides: Sides, before: Record) -> Wanted:
+    assert result.record
+    version = result.record.folder
+    wanted: Wanted = {}
+    in_git: dict[str, Member] = {}
+    for member in moving:
+        path = _data_in_version(member.snapshot, version)
+        if member.snapshot.in_git:
+            entry = before.entries.get(member.snapshot.key)
+            wanted |= sides.data.proposing(member, path, entry.pointer if entry else None)
+            in_git[path] = member
+        elif sides.tip and before.basis != result.record.basis and sides.tip.under(path):
+            wanted |= sides.data.taking_back(path)  # The snapshot has moved to a store.
+    copies = dated_copies(sides.base, result.update.snapshots, version) if in_git and version else {}
+    return wanted | sides.data.attributes(in_git, copies)
 
 
 def _located(document: Document, output: Output) -> Output:
@@ -119,9 +157,11 @@ def _as_in(model: Document, output: Output) -> list[Edit]:
     def copy(document: Document) -> Document:
         index = _located(document, output).index
         edits = fields.copied_from(model, _located(model, output))
-        return fields.apply(
-            document, {(p[0], index, *p[2:]) if p[0] == "outs" and p[1:] else p: v for p, v in edits.items()}
-        )
+        moved = {}
+        for place, value in edits.items():
+            is_in_entry = place[0] == "outs" and len(place) > 1
+            moved[("outs", index, *place[2:]) if is_in_entry else place] = value
+        return fields.apply(document, moved)
 
     return [copy]
 
@@ -140,12 +180,8 @@ def _copy_version(changes: dict[str, FileChange], result: Result, sides: Sides, 
 
 
 def _move_wdir(old: str, new: str, document: Document) -> Document:
-    steps = str(document.get("wdir") or "").split("/")
-    return (
-        edit(document, {("wdir",): "/".join(new if step == old else step for step in steps)})
-        if old in steps
-        else document
-    )
+    wdir = str(document.get("wdir") or "")
+    return edit(document, {("wdir",): _renamed(wdir, old, new)}) if old in wdir.split("/") else document
 
 
 def _take_back(changes: dict[str, FileChange], key: str, sides: Sides, layout: Layout, *, whole_file: bool) -> None:
@@ -156,7 +192,11 @@ def _take_back(changes: dict[str, FileChange], key: str, sides: Sides, layout: L
     if not (original := on_base or sides.fork.files([file]).get(file)):
         return
     model = Document(file, original.data)
-    restore = [step for output in layout.outputs(model) if output.key == key for step in _as_in(model, output)]
+    outputs = [output for output in layout.outputs(model) if output.key == key]
+    restore = [step for output in outputs for step in _as_in(model, output)]
+    for output in outputs:
+        if output.in_git or sides.tip.under(output.path):
+            changes |= _overwriting(sides.data.taking_back(_data_in_version(output, version)))
     if version:
         copy = in_version(file, posixpath.dirname(file), version)
         changes[copy].edits += restore

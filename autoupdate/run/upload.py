@@ -2,17 +2,32 @@
 
 from autoupdate.model.results import Outcome, Result
 from autoupdate.proposal.survey import ProposalState
+from autoupdate.store.in_git import refuse_if_large, refuse_if_private
 from autoupdate.workspace.checkout import Workspace
 
 
 def store(workspace: Workspace, result: Result, standing: ProposalState) -> Result:
-    renewed = result.outcome is Outcome.PENDING and result.record != standing.record
-    if workspace.options.dry_run or standing.error or not (result.outcome is Outcome.PROPOSED or renewed):
+    if standing.error or result.outcome not in (Outcome.PROPOSED, Outcome.PENDING):
+        return result
+    try:
+        _check_what_git_keeps(workspace, result)
+    except Exception as error:
+        return result.failing(error, "settings")
+    if workspace.options.dry_run:
         return result
     try:
         for member in result.changed:
-            assert member.content
-            workspace.stores.save(member.snapshot, member.content)
+            if member.content:
+                workspace.stores.save(member.snapshot, member.content)
     except Exception as error:
         return result.failing(error, "publish")
     return result
+
+
+def _check_what_git_keeps(workspace: Workspace, result: Result) -> None:
+    # A dry run without the forge can't know who reads the repository, and shows nothing to them.
+    may_be_private = workspace.private_repository or (workspace.options.dry_run and not workspace.forge)
+    for member in result.changed:
+        if member.snapshot.in_git and member.content:
+            refuse_if_private(member.snapshot, may_be_private)
+            refuse_if_large(member.snapshot, member.content)

@@ -1,11 +1,12 @@
 """Finds the opted-in `.dvc` files and groups them into updates. A mistake fails its own update only."""
 
+import codecs
+import os
 import posixpath
-import re
 from collections import defaultdict
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from pathspec import GitIgnoreSpec
@@ -13,8 +14,9 @@ from pydantic import ValidationError
 
 from autoupdate.base.errors import UpdateError
 from autoupdate.git.tree import Tree
+from autoupdate.snapshot import broken, privacy
 from autoupdate.snapshot.document import Document, Place
-from autoupdate.snapshot.fields import BLOCK_PLACES, block_place
+from autoupdate.snapshot.fields import BLOCK_PLACES, SPELLINGS, block_place, name_in
 from autoupdate.snapshot.group_settings import TIMING_KEYS, GroupSettings
 from autoupdate.snapshot.ignored import dvc_ignored
 from autoupdate.snapshot.outputs import Layout, flag, inside
@@ -22,12 +24,9 @@ from autoupdate.snapshot.problems import explain
 from autoupdate.snapshot.project import Project, layered
 from autoupdate.snapshot.settings import Settings
 from autoupdate.snapshot.source import source_of
-from autoupdate.snapshot.update import Snapshot, Update, slug_of
+from autoupdate.snapshot.update import Privacy, Snapshot, Update, slug_of
 
-_SPELLINGS = ("autoupdate", "auto_update", "auto-update")  # The first is right; the others must not go unnoticed.
-_NAME_IN_BROKEN_YAML = re.compile(
-    rf"(?i:(?:{'|'.join(_SPELLINGS)})s?):" r"(?:.*\n\s)*?[\s{]*name:[ \t]*['\"]?([^'\"#,}\r\n]+)"
-)
+_UTF16_MARKS = (os.fsdecode(codecs.BOM_UTF16_LE), os.fsdecode(codecs.BOM_UTF16_BE))  # No word is found in such a file.
 
 
 @dataclass
@@ -55,8 +54,7 @@ class _Discovery:
             raise UpdateError(f"{project.where(('exclude',))}: {error}. Correct the pattern.") from None
 
     def updates(self) -> list[Update]:
-        for path, source in self._read(self.tree.containing(_SPELLINGS, "*.dvc", any_case=True)).items():
-            self._read_block(path, source)
+        self._group_files()
         for name, group in self.groups.items():
             for document, place in group.blocks:
                 try:
@@ -64,35 +62,42 @@ class _Discovery:
                 except UpdateError as error:
                     group.errors.append(str(error))
         self._check_clashes()
-        return [self._update(name, group) for name, group in sorted(self.groups.items())]
+        levels = privacy.inherited(self.tree, [each for group in self.groups.values() for each in group.snapshots])
+        return [self._update(name, group, levels) for name, group in sorted(self.groups.items())]
+
+    def _group_files(self) -> None:
+        paths = self.tree.containing([*SPELLINGS, *_UTF16_MARKS], "*.dvc", any_case=True, binary=True)
+        sources, unreadable = self._read(paths), {}
+        for path, source in sources.items():
+            try:
+                self._read_block(Document(path, source))
+            except UpdateError as error:
+                unreadable[path] = str(error)
+        known = list(self.groups)
+        for path, problem in unreadable.items():
+            if not broken.mentions_block(sources[path]):
+                continue
+            for name in broken.updates_of(self.tree, path, sources[path], known) or [path]:
+                group = self.groups[name]
+                group.files.append(path)
+                group.errors.append(problem)
+                group.nameless = True
 
     def _read(self, paths: Collection[str]) -> dict[str, bytes]:
         """Less those that are ignored or excluded."""
         unseen = dvc_ignored(self.tree, paths)
         return self.tree.read(sorted(p for p in paths if p not in unseen and not self.excluded.match_file(p)))
 
-    def _read_block(self, path: str, source: bytes) -> None:
-        try:
-            document = Document(path, source)
-            if (place := block_place(document)) is None:
-                _refuse_stray_block(document)
-                return
-            if all(document.has(*place) for place in BLOCK_PLACES):
-                raise UpdateError(f"{document.where('autoupdate')}: there are two `autoupdate` blocks. Keep one.")
-            name = document.get(*place, "name")
-            if not isinstance(name, str) or not name.strip():
-                raise UpdateError(
-                    f"{document.where(*place)}: the block has no name. Add `name: ...` below it, indented."
-                )
-            group = self.groups[" ".join(name.split())]
-            group.blocks.append((document, place))
-        except UpdateError as error:
-            # Its group must fail with it, or the rest would move without this member.
-            guess = _NAME_IN_BROKEN_YAML.search(source[:100_000].decode(errors="replace"))
-            group = self.groups[" ".join(guess[1].split()) if guess else path]
-            group.nameless = not guess
-            group.errors.append(str(error))
-        group.files.append(path)
+    def _read_block(self, document: Document) -> None:
+        if (place := block_place(document)) is None:
+            _refuse_stray_block(document)
+            return
+        if all(document.has(*place) for place in BLOCK_PLACES):
+            raise UpdateError(f"{document.where('autoupdate')}: there are two `autoupdate` blocks. Keep one.")
+        if not (name := name_in(document, place)):
+            raise UpdateError(f"{document.where(*place)}: the block has no name. Add `name: ...` below it, indented.")
+        self.groups[name].blocks.append((document, place))
+        self.groups[name].files.append(document.path)
 
     def _snapshots(self, name: str, document: Document, place: Place) -> list[Snapshot]:
         block = document.get(*place)
@@ -111,12 +116,11 @@ class _Discovery:
         if len(outputs) > 1 and source.kind not in ("script", "command", "manual"):
             raise UpdateError(f"{document.where('outs')}: one {source.kind} can't fill several outputs. Use a script.")
         for each, output in outputs:
-            for key in ("cache", "push"):
-                if flag(each, "outs", output.index, key) is False:
-                    raise UpdateError(
-                        f"{each.where('outs', output.index, key)}: with `{key}: false` the data would not reach "
-                        "the store, and nobody could follow the pointer. Remove that line."
-                    )
+            if not output.in_git and flag(each, "outs", output.index, "push") is False:
+                raise UpdateError(
+                    f"{each.where('outs', output.index, 'push')}: with `push: false` the data would not reach "
+                    "the store, and nobody could follow the pointer. Remove that line."
+                )
         return [Snapshot(**vars(output), settings=settings, source=source) for _, output in outputs]
 
     def _claimed(self, document: Document, settings: Settings, where: str) -> list[Document]:
@@ -141,15 +145,19 @@ class _Discovery:
             for snapshot in group.snapshots:
                 by_place[snapshot.path].append((group, snapshot))
         for slug, names in by_slug.items():
-            for name in names if len(names) > 1 else ():
+            if len(names) == 1:
+                continue
+            for name in names:
                 users = " and ".join(f"{other!r} ({self.groups[other].files[0]})" for other in names)
                 self.groups[name].errors.append(f"{users} would share the branch auto-{slug}. Rename one.")
         for path, claims in by_place.items():
-            for group, _ in claims if len(claims) > 1 else ():
+            if len(claims) == 1:
+                continue
+            for group, _ in claims:
                 files = " and ".join(snapshot.file for _, snapshot in claims)
                 group.errors.append(f"{files} each fill {path}. Keep one, or narrow `also`.")
 
-    def _update(self, name: str, group: _Group) -> Update:
+    def _update(self, name: str, group: _Group, levels: dict[str, Privacy]) -> Update:
         agreed: dict[str, tuple[dict[str, Any], GroupSettings, str]] = {}
         for document, place in group.blocks:
             for key, value, parsed in _group_values(document.get(*place)):
@@ -165,18 +173,10 @@ class _Discovery:
                 for snapshot in group.snapshots
                 if not snapshot.folder
             ]
-        snapshots = tuple(self._as_private_as_its_script(snapshot) for snapshot in group.snapshots)
+        snapshots = tuple(privacy.with_privacy(each, levels[each.source.owner]) for each in group.snapshots)
         files = tuple(dict.fromkeys([*group.files, *(snapshot.file for snapshot in snapshots)]))
         errors = tuple(dict.fromkeys(line for error in group.errors for line in error.splitlines()))
         return Update(name, files, snapshots, settings, errors, group.nameless)
-
-    def _as_private_as_its_script(self, snapshot: Snapshot) -> Snapshot:
-        """A script runs once with the `env` of all its snapshots, so a secret given to one reaches them all."""
-        if snapshot.source.kind != "script":
-            return snapshot
-        sources = (other.source for group in self.groups.values() for other in group.snapshots)
-        private = any(source.private for source in sources if source.owner == snapshot.source.owner)
-        return replace(snapshot, source=replace(snapshot.source, private=private))
 
 
 def _refuse_stray_block(document: Document) -> None:
@@ -184,7 +184,7 @@ def _refuse_stray_block(document: Document) -> None:
     for key, value in (entry for node in document.root.walk() for entry in node.entries):
         if key.text == "autoupdate":
             raise UpdateError(f"{document.path}:{key.line}: move the `autoupdate` block directly under `meta`.")
-        if key.text.lower().removesuffix("s") in _SPELLINGS and value.actual.kind == "mapping":
+        if key.text.lower().removesuffix("s") in SPELLINGS and value.actual.kind == "mapping":
             raise UpdateError(f"{document.path}:{key.line}: write `autoupdate` for `{key.text}`.")
 
 

@@ -9,8 +9,10 @@ from autoupdate.base import clock
 from autoupdate.base.content import Pointer, md5_of_bytes
 from autoupdate.snapshot.document import Bare, Document, Place
 from autoupdate.snapshot.edit import REMOVE, Edits, edit
+from autoupdate.snapshot.outputs import FETCHED_MD5
 from autoupdate.snapshot.update import Output
 
+SPELLINGS = ("autoupdate", "auto_update", "auto-update")  # The first is right; the others must not go unnoticed.
 BLOCK_PLACES: tuple[Place, ...] = (("meta", "autoupdate"), ("autoupdate",))
 _DATE_PLACES: tuple[Place, ...] = (("meta", "origin", "date_accessed"), ("meta", "source", "date_accessed"))
 _NOT_IN_STAGE_HASH = {"desc", "type", "labels", "meta", "persist", "isexec", "size", "nfiles"}
@@ -18,6 +20,11 @@ _NOT_IN_STAGE_HASH = {"desc", "type", "labels", "meta", "persist", "isexec", "si
 
 def block_place(document: Document) -> Place | None:
     return next((place for place in BLOCK_PLACES if document.has(*place)), None)
+
+
+def name_in(document: Document, block: Place) -> str | None:
+    name = document.get(*block, "name")
+    return " ".join(name.split()) if isinstance(name, str) and name.strip() else None
 
 
 def without_block(document: Document) -> Document:
@@ -34,6 +41,8 @@ def pointing_at(output: Output, pointer: Pointer) -> dict[Place, Any]:
         "hash": None if pointer.legacy else "md5",
     }
     edits: dict[Place, Any] = {(*entry, key): REMOVE if value is None else value for key, value in values.items()}
+    if output.in_git:
+        edits[(*entry, *FETCHED_MD5)] = pointer.md5
     return edits | {(*entry, "path"): output.name}
 
 
@@ -51,6 +60,8 @@ def copied_from(document: Document, output: Output) -> dict[Place, Any]:
     places: list[Place] = [("outs", output.index, key) for key in ("md5", "size", "nfiles", "hash")]
     places += [("deps", 0, key) for key in ("checksum", "etag", "size")]
     edits = {place: document.get(*place) if document.has(*place) else REMOVE for place in places}
+    fetched = ("outs", output.index, *FETCHED_MD5)
+    edits[fetched] = document.get(*fetched) if output.in_git and document.has(*fetched) else REMOVE
     if not document.has("outs"):
         return {("outs",): REMOVE}
     edits[("outs", output.index, "path")] = document.get("outs", output.index, "path")

@@ -5,13 +5,14 @@ import re
 from functools import cached_property
 from typing import Any
 
-from autoupdate.base.content import MD5, Pointer
+from autoupdate.base.content import MD5, Pointer, pointer_of
 from autoupdate.base.errors import UpdateError
-from autoupdate.git.tree import Tree
+from autoupdate.git.tree import Tree, folders_above
 from autoupdate.snapshot.document import Document, Place
 from autoupdate.snapshot.project import ProjectSettings
 from autoupdate.snapshot.update import Output
 
+FETCHED_MD5: Place = ("meta", "fetched_md5")  # In an entry. `dvc commit` leaves it, so an edit by hand still shows.
 _FLAGS = dict.fromkeys(("true", "yes", "on"), True) | dict.fromkeys(("false", "no", "off"), False)
 
 
@@ -22,6 +23,10 @@ def inside(where: str, *parts: str) -> str:
     if path.startswith("/") or steps[0] == ".." or ".git" in steps or "://" in parts[-1] or "\0" in path:
         raise UpdateError(f"{where}: {parts[-1]!r} is outside the repository. Use a relative path that stays inside.")
     return path
+
+
+def is_dvc_project(tree: Tree, folder: str) -> bool:
+    return any(tree.has(posixpath.join(folder, ".dvc", name)) for name in ("config", ".gitignore"))
 
 
 def flag(document: Document, *place: str | int) -> bool | None:
@@ -46,16 +51,35 @@ def _number(value: Any) -> int | None:
     return int(value) if isinstance(value, str) and re.fullmatch(r"[0-9]{1,20}", value) else None
 
 
+def data_path(document: Document, name: str) -> str:
+    """Where DVC puts the output that has this file name."""
+    entries = document.get("outs")
+    paths = [str(entry.get("path")) for entry in entries if isinstance(entry, dict)] if entries else []
+    path = next((path for path in paths if posixpath.basename(path) == name), name)
+    return inside(document.path, posixpath.dirname(document.path), str(document.get("wdir") or "."), path)
+
+
 class Layout:
     """What this repository's conventions make of a `.dvc` file."""
 
     def __init__(self, tree: Tree, project: ProjectSettings) -> None:
         self._tree = tree
         self._project = project
+        self._is_project: dict[str, bool] = {}
+
+    def dvc_project(self, path: str) -> str | None:
+        """The nearest folder above a path that has a .dvc folder; "" is the root."""
+        for folder in folders_above(path):
+            if folder not in self._is_project:
+                self._is_project[folder] = is_dvc_project(self._tree, folder)
+            if self._is_project[folder]:
+                return folder
+        return None
 
     @cached_property
     def uses_dvc(self) -> bool:
-        return bool(self._tree.read([".dvc/config", ".dvc/.gitignore"]))
+        """At the root."""
+        return self.dvc_project("") is not None
 
     @cached_property
     def is_flat(self) -> bool:
@@ -65,19 +89,19 @@ class Layout:
         hashed = set(self._tree.containing(["hash: md5"], "*.dvc"))
         return len(set(self._tree.containing(["md5:"], "*.dvc")) - hashed) > len(hashed)
 
-    def _stays_flat(self, entry: dict[str, Any]) -> bool:
+    def _stays_flat(self, entry: dict[str, Any], project: str | None) -> bool:
         if "hash" in entry:
             return False
         if self._project.store.layout:
             return self._project.store.layout == "flat"
-        return not self.uses_dvc and bool(entry.get("md5") or self.is_flat)
+        return project is None and bool(entry.get("md5") or self.is_flat)
 
     def outputs(self, document: Document) -> list[Output]:
         file, entries = document.path, document.get("outs") or [{}]
         folder, wdir = posixpath.dirname(file), document.get("wdir") or "."
         if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
             raise UpdateError(f"{document.where('outs')}: `outs` must be a list of entries, each like `- path: x.csv`.")
-        outputs = []
+        outputs, project = [], self.dvc_project(file)
         for index, entry in enumerate(entries):
             where = document.where("outs", index, "path")
             name = entry.get("path") or (posixpath.basename(file).removesuffix(".dvc") if len(entries) == 1 else None)
@@ -88,6 +112,11 @@ class Layout:
                 place = inside(where, self._project.data_dir.replace("{dir}", folder or "."), name)
             if path == "." or path == file or file.startswith(f"{path}/"):
                 raise UpdateError(f"{where}: the data can't be the .dvc file or a folder around it. Change `path`.")
+            in_git = flag(document, "outs", index, "cache") is False
+            pointer = pointer_in(document, index)
+            if in_git and not pointer:  # The file that git has is the base all the same.
+                pointer = pointer_of(self._tree.data(path))
+            fetched_md5 = document.get("outs", index, *FETCHED_MD5) if in_git else None
             outputs.append(
                 Output(
                     file=file,
@@ -95,10 +124,13 @@ class Layout:
                     key=f"{file}#{name}" if len(entries) > 1 else file,
                     path=path,
                     place=place,
-                    pointer=pointer_in(document, index),
+                    pointer=pointer,
                     remote=str(entry["remote"]) if entry.get("remote") else None,
                     public=flag(document, "meta", "is_public"),
-                    flat=self._stays_flat(entry),
+                    flat=not in_git and self._stays_flat(entry, project),
+                    project=project or "",
+                    in_git=in_git,
+                    fetched_md5=str(fetched_md5) if fetched_md5 else None,
                 )
             )
         return outputs

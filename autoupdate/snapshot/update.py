@@ -4,7 +4,9 @@ import posixpath
 import re
 import shlex
 import unicodedata
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from enum import IntEnum
 
 from autoupdate.base.content import Pointer, digest
 from autoupdate.snapshot.group_settings import GroupSettings
@@ -40,6 +42,10 @@ class Output:
     remote: str | None
     public: bool | None
     flat: bool  # New versions get no `hash` and no `files/md5/`.
+    project: str = field(default="", kw_only=True)  # The folder of its DVC project, if that is not the root.
+    in_git: bool = field(default=False, kw_only=True)  # `cache: false`: git tracks the data, and no store has it.
+    fetched_md5: str | None = field(default=None, kw_only=True)  # In git: the last version that no person edited.
+    commit: str | None = field(default=None, kw_only=True)  # In git: where the data is, if not on the base.
 
     @property
     def name(self) -> str:
@@ -54,12 +60,23 @@ class Output:
         return posixpath.dirname(self.file)
 
 
+def moving_command(output: Output, to: str) -> str:
+    return f"autoupdate move {shlex.quote(output.path)} --to {to}"
+
+
+class Privacy(IntEnum):
+    PUBLIC = 0
+    LIKELY_PRIVATE = 1  # Its source shows a sign of it, so only a private repository shows its values.
+    PRIVATE = 2  # Someone said so.
+
+
 @dataclass(frozen=True)
 class Source:
     kind: str  # A key of `sources.KINDS`, or "manual".
     target: str | tuple[str, ...]  # The URL, script path or command, with `${}` unexpanded.
     owner: str  # Snapshots with the same owner are filled by one fetch.
     private: bool  # Shows a sign of not being public data.
+    reads_private: bool = False  # One of its `inputs` hides its values everywhere.
 
     def __str__(self) -> str:
         text = self.target if isinstance(self.target, str) else shlex.join(self.target)
@@ -81,12 +98,18 @@ class Snapshot(Output):
         own = self.settings.model_dump(exclude=set(GroupSettings.model_fields), exclude_defaults=True)
         return digest([own, self.source.target])
 
+    @property
+    def privacy(self) -> Privacy:
+        if self.public is False or self.source.reads_private or self.settings.show_values is False:
+            return Privacy.PRIVATE
+        if self.source.private and not (self.public or self.settings.show_values):
+            return Privacy.LIKELY_PRIVATE
+        return Privacy.PUBLIC
+
     def shows_values(self, private_repository: bool) -> bool:
         if self.settings.show_values is not None:
             return self.settings.show_values
-        if self.public is not None:
-            return self.public
-        return private_repository or not self.source.private
+        return self.privacy is Privacy.PUBLIC or (self.privacy is Privacy.LIKELY_PRIVATE and private_repository)
 
 
 @dataclass(frozen=True)
@@ -96,7 +119,7 @@ class Update:
     snapshots: tuple[Snapshot, ...]
     settings: GroupSettings
     errors: tuple[str, ...] = ()
-    nameless: bool = False  # A file so broken that its path stands in for the name.
+    nameless: bool = False  # One of its files can't be read, so the name that this file gives is a guess.
 
     @property
     def slug(self) -> str:
@@ -105,6 +128,11 @@ class Update:
     @property
     def branch(self) -> str:
         return BRANCH_PREFIX + self.slug
+
+    def is_touched_by(self, paths: Collection[str]) -> bool:
+        """Whether a change to these paths changes its .dvc files, or data that it keeps in git."""
+        kept = tuple(f"{snapshot.path}/" for snapshot in self.snapshots if snapshot.in_git)
+        return any(path in self.files or f"{path}/".startswith(kept) for path in paths)
 
     @property
     def manual(self) -> bool:

@@ -2,11 +2,12 @@
 
 import base64
 import hashlib
+import math
 import shutil
-import time
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 from autoupdate.base import s3
 from autoupdate.base.content import CHUNK
 from autoupdate.base.errors import UpdateError
+from autoupdate.base.retries import Temporary, retry
 
 _PART_BYTES = 8 << 20
 _MOST_PARTS = 10_000
@@ -64,19 +66,21 @@ class Bucket:
             return target
         return None
 
-    def put(self, key: str, source: Path, md5: str) -> None:
-        for attempt in range(_ATTEMPTS):
-            time.sleep(attempt)
-            if self._upload(key, source, md5) or self.size(key) is not None:
-                return
-        raise UpdateError(f"the store {self.url} refused an upload and has no such object. Run again.")
+    def put(self, key: str, source: Path, md5: str, *, in_parts: bool = False) -> None:
+        """`in_parts` sends even a small file the way that large ones go."""
 
-    def _upload(self, key: str, source: Path, md5: str) -> bool:
+        def attempt() -> None:
+            if not self._upload(key, source, md5, in_parts) and self.size(key) is None:
+                raise Temporary(f"the store {self.url} refused an upload and has no such object. Run again.")
+
+        retry(attempt, attempts=_ATTEMPTS)
+
+    def _upload(self, key: str, source: Path, md5: str, in_parts: bool) -> bool:
         """False if another run has stored the same content, or is doing so."""
         with self._tolerating(
             "PreconditionFailed", "ConditionalRequestConflict", "ObjectLockedByBucketPolicy"
         ) as client:
-            if source.stat().st_size > _PART_BYTES:
+            if in_parts or source.stat().st_size > _PART_BYTES:
                 self._put_in_parts(client, key, source)
             else:
                 with source.open("rb") as body:
@@ -88,7 +92,7 @@ class Bucket:
 
     def _put_in_parts(self, client: Any, key: str, source: Path) -> None:
         size = source.stat().st_size
-        part_bytes = max(_PART_BYTES, -(-size // _MOST_PARTS))  # R2 wants all parts but the last equal.
+        part_bytes = max(_PART_BYTES, math.ceil(size / _MOST_PARTS))  # R2 wants all parts but the last equal.
         upload = self._address(key)
         upload["UploadId"] = client.create_multipart_upload(**upload, **self._upload_options)["UploadId"]
 
@@ -101,9 +105,21 @@ class Bucket:
             return {"PartNumber": number, "ETag": reply["ETag"]}
 
         try:
-            parts = list(_part_senders.map(send, range(1, -(-size // part_bytes) + 1)))
-            client.complete_multipart_upload(**upload, MultipartUpload={"Parts": parts}, IfNoneMatch="*")
+            parts = list(_part_senders.map(send, range(1, max(1, math.ceil(size / part_bytes)) + 1)))
+            self._complete(client, key, upload | {"MultipartUpload": {"Parts": parts}})
         except BaseException:
             with suppress(BotoCoreError, ClientError):
                 client.abort_multipart_upload(**upload)
             raise
+
+    def _complete(self, client: Any, key: str, upload: Mapping[str, Any]) -> None:
+        try:
+            client.complete_multipart_upload(**upload, IfNoneMatch="*")
+        except ClientError as error:
+            if s3.status_of(error) != HTTPStatus.NOT_IMPLEMENTED:
+                raise
+            # This server takes no condition here, so we look for ourselves.
+            if self.size(key) is None:
+                client.complete_multipart_upload(**upload)
+            else:
+                client.abort_multipart_upload(**self._address(key), UploadId=upload["UploadId"])

@@ -2,8 +2,8 @@
 
 import io
 import os
+import posixpath
 from collections.abc import Mapping
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,8 @@ from autoupdate.store.folder import Folder
 RemoteOptions = Mapping[str, Any]  # In the words of DVC's config.
 NO_STORE = (
     "there is no store, so nobody could follow the pointers. Run `autoupdate init --store URL`, "
-    "or set a default DVC remote with `dvc remote add -d`, and commit it."
+    "or set a default DVC remote with `dvc remote add -d`, and commit it. "
+    "Small data needs no store: `autoupdate move SNAPSHOT --to git`."
 )
 _UPLOAD_OPTIONS = {"sse": "ServerSideEncryption", "sse_kms_key_id": "SSEKMSKeyId", "acl": "ACL"}
 _SECRET_WORDS = ("secret", "password", "token", "key", "passphrase", "connection_string")
@@ -26,22 +27,76 @@ _SECRET_WORDS = ("secret", "password", "token", "key", "passphrase", "connection
 
 class StoreConfig:
     def __init__(self, tree: Tree, settings: StoreSettings, clone_directory: Path, scratch: Path) -> None:
-        self._tree = tree
+        self.tree = tree
         self.root = tree.git.root
         self.scratch = scratch
         self._settings = settings
         self._clone_directory = clone_directory
+        self._projects: dict[str, Mapping[str, Any]] = {}
 
-    @cached_property
-    def _dvc(self) -> Mapping[str, Any]:
-        """The tree's .dvc/config, which may differ from the checked-out one, under this machine's config.local."""
-        committed = self._tree.read([".dvc/config"]).get(".dvc/config")
-        if committed is None and not (self.root / ".dvc").is_dir():
-            return {}
-        from dvc.config import Config, ConfigError
+    def _dvc(self, project: str) -> Mapping[str, Any]:
+        if project not in self._projects:
+            self._projects[project] = _read_dvc_config(self.tree, posixpath.join(project, ".dvc"))
+        return self._projects[project]
 
-        class Committed:
-            def open(self, _path: str) -> io.StringIO:
+    def cache(self, project: str) -> Folder:
+        if not (config := self._dvc(project)):
+            return Folder(self._clone_directory / "autoupdate/cache", self.scratch)
+        return Folder(Path(config["cache"].get("dir") or self.root / project / ".dvc/cache"), self.scratch)
+
+    def default(self, project: str = "") -> RemoteOptions | None:
+        """`[store]` overrides the root's default remote, but not that of a project in a subfolder."""
+        if self._settings.url and not (project and self._default_remote(project)):
+            return self._own(self._settings.url)
+        name = self._default_remote(project)
+        return self._remote(name, project) if name else None
+
+    def _default_remote(self, project: str) -> str | None:
+        return str(self._dvc(project).get("core", {}).get("remote") or "") or None
+
+    def has_default(self, project: str = "") -> bool:
+        return bool(self._settings.url or self._default_remote(project))
+
+    def has_place_for(self, output: Output) -> bool:
+        """Whether anything was set up for it. `options` says what is wrong with that."""
+        has_private_store = output.public is False and self._settings.private_url
+        return bool(output.in_git or output.remote or has_private_store or self.has_default(output.project))
+
+    def options(self, output: Output) -> RemoteOptions:
+        if output.remote:
+            return self._remote(output.remote, output.project)
+        if output.public is False:
+            if not self._settings.private_url:
+                raise UpdateError(
+                    "`is_public: false` needs a private store. "
+                    "Set `private_url` under [store] in autoupdate.toml, or `remote:` on the output."
+                )
+            return self._own(self._settings.private_url)
+        if default := self.default(output.project):
+            return default
+        if output.project:
+            raise UpdateError(
+                f"the DVC project in {output.project} has no default remote. "
+                "Run `dvc remote add -d` in that folder, and commit its .dvc/config."
+            )
+        raise UpdateError(NO_STORE)
+
+    def _own(self, url: str) -> RemoteOptions:
+        return {"url": url, "endpointurl": self._settings.endpoint or os.environ.get("R2_ENDPOINT")}
+
+    def _remote(self, name: str, project: str) -> RemoteOptions:
+        remotes = self._dvc(project).get("remote", {})
+        options = remotes.get(name.lower()) or remotes.get(name)
+        if not options:
+            file = posixpath.join(project, ".dvc/config")
+            raise UpdateError(f"the DVC remote {name!r} is not in {file}. Add it with `dvc remote add`.")
+        if str(options["url"]).startswith("remote://"):
+            parent, _, path = options["url"].removeprefix("remote://").partition("/")
+            inherited = self._remote(parent, project)
+            options = {**inherited, **options, "url": f"{inherited['url'].rstrip('/')}/{path}"}
+        return {"endpointurl": self._settings.endpoint or r2_endpoint(options), **options}
+
+    def open(self, _path: str) -> io.StringIO:
                 return io.StringIO((committed or b"").decode("utf-8-sig"))
 
         class ConfigOfTree(Config):  # type: ignore[misc]
@@ -115,6 +170,41 @@ class StoreConfig:
         return DvcRemote(
             {key: value for key, value in options.items() if key != "endpointurl"} | {"url": url}, self.scratch
         )
+
+
+def r2_endpoint(options: RemoteOptions) -> str | None:
+    """R2_ENDPOINT, unless this remote shows a sign of being elsewhere: the variable may be there for a source."""
+    aws_key, r2_key = os.environ.get("AWS_ACCESS_KEY_ID"), os.environ.get("R2_ACCESS_KEY")
+    has_own_keys = options.get("profile") or options.get("access_key_id") or (aws_key and r2_key and aws_key != r2_key)
+    has_own_place = options.get("region", "auto") != "auto" or os.environ.get("AWS_ENDPOINT_URL")
+    return None if has_own_keys or has_own_place else os.environ.get("R2_ENDPOINT")
+
+
+def _read_dvc_config(tree: Tree, folder: str) -> Mapping[str, Any]:
+    """The tree's .dvc/config, which may differ from the checked-out one, under this machine's config.local."""
+    file = f"{folder}/config"
+    committed = tree.read([file]).get(file)
+    if committed is None and not (tree.git.root / folder).is_dir():
+        return {}
+    from dvc.config import Config, ConfigError
+
+    class Committed:
+        def open(self, _path: str) -> io.StringIO:
+            return io.StringIO((committed or b"").decode("utf-8-sig"))
+
+    class ConfigOfTree(Config):  # type: ignore[misc]
+        def _get_fs(self, level: str) -> Any:
+            return Committed() if level == "repo" else self.wfs
+
+    try:
+        config: Mapping[str, Any] = ConfigOfTree(str(tree.git.root / folder))
+    except (ConfigError, UnicodeDecodeError) as error:
+        raise SetupError(f"{file}: {error}. Correct it; `dvc config --list` must work.") from None
+    for remote in config["remote"].values():
+        for name, value in remote.items():
+            if isinstance(value, str) and any(word in name for word in _SECRET_WORDS):
+                redact.register(value)
+    return config
 
 
 def _bucket(url: str, options: RemoteOptions) -> Backend:

@@ -2,23 +2,31 @@
 
 import shutil
 import threading
+from collections.abc import Callable
+from dataclasses import replace
 
 from autoupdate.base import log
-from autoupdate.base.content import Content, Pointer, digest, hash_path, matches
+from autoupdate.base.content import Content, Pointer, digest, hash_path, matches, pointer_of
 from autoupdate.base.errors import UpdateError
-from autoupdate.snapshot.update import Output
+from autoupdate.git.repository import Git
+from autoupdate.snapshot.update import Output, Snapshot
 from autoupdate.store.backend import Backend, keys_of
 from autoupdate.store.config import StoreConfig
+from autoupdate.store.in_git import InGit, refuse_if_private
 from autoupdate.store.objects import Objects
 
 
 class Stores:
-    def __init__(self, config: StoreConfig, *, shared: bool) -> None:
-        """With `shared`, saving goes to the real store, and trouble reaching it is an error; else to the cache."""
+    def __init__(self, config: StoreConfig, *, shared: bool, history: Callable[[], Git] | None = None) -> None:
+        """With `shared`, saving goes to the real store, and trouble reaching it is an error; else to the cache.
+
+        `history` gives the repository that has the proposals' commits, for data that is kept in git.
+        """
         self.config = config
         self._root = config.root
         self._scratch = config.scratch
         self._shared = shared
+        self._in_git = InGit(config.tree, history or (lambda: config.tree.git), config.scratch)
         self._backends: dict[str, Backend] = {}
         self._lock = threading.Lock()
 
@@ -31,20 +39,50 @@ class Stores:
 
     def _cache(self, output: Output) -> Backend:
         with self._lock:
-            return self.config.cache
+            return self.config.cache(output.project)
 
     def _destination(self, output: Output) -> Objects:
         return Objects(self.backend(output) if self._shared else self._cache(output), output, self._scratch)
 
+    def check(self, snapshot: Snapshot, private_repository: bool) -> None:
+        """Raises if the snapshot has no place where it may be published. It makes no request."""
+        if snapshot.in_git:
+            refuse_if_private(snapshot, private_repository)
+        else:
+            self.config.options(snapshot)
+
     def save(self, output: Output, content: Content) -> None:
-        self._destination(output).save(content)
+        if not output.in_git:  # Or the proposal's commit holds it.
+            self._destination(output).save(content)
 
     def has(self, output: Output, pointer: Pointer) -> bool:
         """Whether a version is where `save` puts it, which for a shared store is where `dvc pull` looks.
 
         It downloads no data. Of a folder it asks for the files that the base's version doesn't have.
+        Data that is kept in git is in the same commit as its pointer.
         """
-        return self._destination(output).has(pointer)
+        return output.in_git or self._destination(output).has(pointer)
+
+    def as_committed(self, output: Output, commit: str | None = None) -> Output:
+        """For data kept in git, the output with the pointer of the data itself, which a person may have edited."""
+        if not output.in_git:
+            return output
+        output = replace(output, commit=commit or output.commit)
+        return replace(output, pointer=pointer_of(self._in_git.tree_of(output).data(output.path)))
+
+    def basis(self, output: Output) -> str | None:
+        """What a verdict rests on besides the pointer: data in git can change without it."""
+        return f"in git: {self.as_committed(output).md5}" if output.in_git else None
+
+    def hand_edit(self, output: Output) -> str | None:
+        """A warning, if a new version would replace data that a person edited on the base."""
+        present = self.as_committed(output).md5 if output.in_git else None
+        if present is None or present == (output.fetched_md5 or output.md5):
+            return None
+        return (
+            f"{output.path} was edited by hand after its last update. This version may undo that edit, "
+            "which then remains only in git's history."
+        )
 
     def load(
         self, output: Output, pointer: Pointer, *, checked_out: bool = True, beside: Content | None = None
@@ -57,19 +95,27 @@ class Stores:
         def read(backend: Backend) -> Content | None:
             return Objects(backend, output, self._scratch, either_layout=True).read(pointer, beside)
 
+        if output.in_git and (content := self._in_git.load(output, pointer)):
+            return content
         content = self._checked_out(output, pointer) if checked_out else None
         if content := content or read(self._cache(output)):
             return content
+        if output.in_git and not self.config.has_default(output.project):
+            return None
         try:
             return read(self.backend(output))
         except UpdateError as error:
-            if self._shared:
+            if self._shared and not output.in_git:
                 raise
             log.warning("can't read the store", snapshot=output.file, detail=str(error))
             return None
 
     def confirm(self, output: Output, pointer: Pointer) -> Content:
         """Downloads a version from exactly where `dvc pull` would look, and checks its hash and size."""
+        if output.in_git:
+            if content := self._in_git.load(output, pointer):
+                return content
+            raise UpdateError(f"{output.path} has `cache: false`, but git doesn't have it. Commit the data too.")
         backend = self.backend(output)
         content = Objects(backend, output, self._scratch).read(pointer)
         if not content:

@@ -10,7 +10,7 @@ from dvc.fs import get_cloud_fs
 
 from autoupdate.base.content import md5_of
 from autoupdate.base.errors import UpdateError
-from autoupdate.base.redact import safe_url
+from autoupdate.base.redact import redact, safe_url
 
 
 class DvcRemote:
@@ -26,8 +26,9 @@ class DvcRemote:
         try:
             yield
         except Exception as error:  # Each plug-in has errors of its own.
+            said = redact(f"{type(error).__name__}: {error}")
             advice = "Check that `dvc push` works, and that DVC's plug-in for it is installed beside autoupdate."
-            raise UpdateError(f"the store {self.url}: {type(error).__name__}: {error}. {advice}") from None
+            raise UpdateError(f"the store {self.url}: {said}. {advice}") from None
 
     def _path(self, key: str) -> str:
         return str(self._files.join(self._root, *key.split("/")))

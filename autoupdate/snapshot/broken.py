@@ -1,0 +1,76 @@
+"""Finds the update of a `.dvc` file that can't be read, so that the rest of the update doesn't move without it."""
+
+import codecs
+import re
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+
+from autoupdate.base.errors import UpdateError
+from autoupdate.git.tree import Tree
+from autoupdate.snapshot.document import Document
+from autoupdate.snapshot.fields import SPELLINGS, block_place, name_in
+from autoupdate.snapshot.update import slug_of
+
+_BLOCK = re.compile(rf"(?im)^[^#\n]*?(?:{'|'.join(SPELLINGS)})")
+_NAME = re.compile(r"(?im)^(?P<before>(?:[^#\n]*[{,])?[ \t]*)['\"]?name['\"]?[ \t]*[:=](?P<value>.*)$")
+_QUOTED_OR_BARE = re.compile(r"""\s*("(?:\\.|[^"\\])*"|'(?:''|[^'])*'|[^,}]*)""")
+_VERSIONS_TRIED = 10
+
+
+def _text(source: bytes) -> str:
+    is_utf16 = source.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return source.decode("utf-16" if is_utf16 else "utf-8", errors="replace")
+
+
+def mentions_block(source: bytes) -> bool:
+    text = _text(source).lower()
+    return any(spelling in text for spelling in SPELLINGS)
+
+
+def updates_of(tree: Tree, path: str, source: bytes, known: Collection[str]) -> list[str]:
+    """Those of the `known` updates that the file was in or names; else the name that it alone has, if any."""
+    text = _text(source[:100_000])
+    block = _BLOCK.search(text)
+    lines = list(_NAME.finditer(text[block.end() :])) if block else []
+    readings = [list(_readings(line)) for line in lines]
+    names = [*_last_committed_name(tree, path), *(name for reading in readings for name in reading)]
+    slugs = set(map(slug_of, names))
+    if matched := [name for name in known if slug_of(name) in slugs]:
+        return matched
+    # The mistake may be in the name itself, such as a quote too many or a letter in another encoding.
+    for line, reading in zip(lines, readings, strict=True):
+        if not reading or "\ufffd" in line["value"]:
+            alike = [name for name in known if _letters(name) and _letters(line["value"]).startswith(_letters(name))]
+            if alike:
+                return [max(alike, key=len)]
+    return names[:1]
+
+
+def _readings(line: re.Match[str]) -> Iterator[str]:
+    """What a `name:` line may mean: alone, and with the indented lines that follow it."""
+    if line["before"].strip():  # Inside braces.
+        value = _QUOTED_OR_BARE.match(line["value"])
+        values = [value[0]] if value else []
+    else:
+        following = re.compile(rf"(\n{line['before']}[ \t].*)*").match(line.string, line.end())
+        values = [line["value"] + (following[0] if following else ""), line["value"]]
+    for value_text in values:
+        with suppress(UpdateError):
+            if name := name_in(Document("", f"name: {value_text}".encode()), ()):
+                yield name
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"[^a-z0-9]", "", text.lower()) or "".join(filter(str.isalnum, text.lower()))
+
+
+def _last_committed_name(tree: Tree, path: str) -> list[str]:
+    """A shallow clone may not have it."""
+    options = (f"-{_VERSIONS_TRIED}", "--format=%H", "--no-show-signature")
+    commits = tree.git.text("--literal-pathspecs", "log", *options, tree.commit or "HEAD", "--", path, ok=(0, 128))
+    for source in tree.git.blobs(f"{commit}:{path}" for commit in commits.split()):
+        with suppress(UpdateError):
+            document = Document(path, source or b"")
+            if (place := block_place(document)) and (name := name_in(document, place)):
+                return [name]
+    return []

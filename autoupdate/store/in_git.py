@@ -1,0 +1,93 @@
+"""Data that git tracks beside its pointer: an output with DVC's `cache: false`."""
+
+import glob
+import posixpath
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from autoupdate.base.content import Content, Pointer, hash_path, matches
+from autoupdate.base.errors import UpdateError
+from autoupdate.git.repository import Git
+from autoupdate.git.tree import Tree
+from autoupdate.snapshot.document import Document
+from autoupdate.snapshot.outputs import data_path, pointer_in
+from autoupdate.snapshot.update import Output, Privacy, Snapshot, moving_command
+from autoupdate.store.objects import new_path
+
+_MOST_BYTES = 50_000_000  # GitHub warns from about here, and refuses twice as much.
+
+
+def refuse_if_large(output: Output, content: Content) -> None:
+    for file in [content.path / name for name in content.files] if content.pointer.is_folder else [content.path]:
+        if (size := file.stat().st_size) > _MOST_BYTES:
+            raise UpdateError(
+                f"{output.path}: a file of {size / 1e6:,.1f} MB is over the 50 MB that may be kept in git. "
+                f"Move the snapshot to a store with `{moving_command(output, 'store')}`; "
+                "`autoupdate init --store URL` sets one up."
+            )
+
+
+def refuse_if_private(snapshot: Snapshot, private_repository: bool) -> None:
+    if private_repository or snapshot.privacy is Privacy.PUBLIC or snapshot.public:
+        return
+    if snapshot.privacy is Privacy.PRIVATE:
+        cause, way_out = "its values are private, or it is made from private `inputs`", "Make the repository private"
+    else:
+        cause = "it looks private, since it comes from a database, a bucket, an upload or a source with a secret"
+        way_out = "If anyone may read it, set `is_public: true` under `meta`. Otherwise make the repository private"
+    raise UpdateError(
+        f"{snapshot.path} can't be kept in git unless the forge says that this repository is private: {cause}. "
+        f"{way_out}, or move the snapshot to a store with `{moving_command(snapshot, 'store')}`."
+    )
+
+
+class InGit:
+    def __init__(self, tree: Tree, history: Callable[[], Git], scratch: Path) -> None:
+        """`tree` is the base, and `history` gives the repository that has the proposals' commits too."""
+        self._tree = tree
+        self._history = history
+        self._scratch = scratch
+
+    def tree_of(self, output: Output) -> Tree:
+        return Tree(self._history(), output.commit) if output.commit else self._tree
+
+    def load(self, output: Output, pointer: Pointer) -> Content | None:
+        """Asked for the version that its .dvc file names, it gives the data as it is now, with any edit by hand."""
+        tree = self.tree_of(output)
+        content = self._export(tree, output.path)
+        if content and (matches(content, pointer) or self._recorded(tree, output) == pointer):
+            return content
+        for commit, path in self._places(output, pointer):
+            content = self._export(Tree(self._history(), commit), path)
+            if content and matches(content, pointer):
+                return content
+        return None
+
+    def _recorded(self, tree: Tree, output: Output) -> Pointer | None:
+        with suppress(UpdateError):
+            return pointer_in(Document(output.file, tree.read([output.file]).get(output.file, b"")), output.index)
+        return None
+
+    def _places(self, output: Output, pointer: Pointer) -> Iterator[tuple[str, str]]:
+        """The commits that wrote this pointer, each with the data's path, which differs for a dated version."""
+        git = self._history()
+        starts = ["--all", "--alternate-refs", *filter(None, [self._tree.commit])]
+        options = ("--root", "--diff-merges=first-parent", "--no-renames", "--no-follow", "--no-show-signature")
+        listing = ("-z", "--name-only", "--format=%x01%H", f"-S{pointer.md5}")
+        anywhere = f":(glob)**/{glob.escape(posixpath.basename(output.file))}"
+        for entry in git.text("log", *options, *listing, *starts, "--", anywhere).split("\x01")[1:]:
+            commit, *files = filter(None, entry.replace("\0\n", "\0").split("\0"))
+            for file, source in Tree(git, commit).read(files).items():
+                with suppress(UpdateError):
+                    yield commit, data_path(Document(file, source), output.name)
+
+    def _export(self, tree: Tree, path: str) -> Content | None:
+        files = tree.data(path)
+        if not files:
+            return None
+        target = new_path(self._scratch, posixpath.basename(path))
+        for name, data in files.items():
+            (target / name).parent.mkdir(parents=True, exist_ok=True)
+            (target / name).write_bytes(data)
+        return hash_path(target)
