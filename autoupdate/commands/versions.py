@@ -1,21 +1,17 @@
-"""A snapshot's past versions, which are its pointers in git's history."""
+"""A snapshot's past versions: its pointers in git's history, and the data itself where git keeps it."""
 
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
+from itertools import islice
 from pathlib import Path
 
 from autoupdate.base import log
 from autoupdate.base.content import Content, Pointer, hash_path, matches
-from autoupdate.base.disk import copy
 from autoupdate.base.errors import SetupError, UpdateError
-from autoupdate.commands.working_tree import inside_root, read_document, write_document
 from autoupdate.git.tree import Tree
-from autoupdate.snapshot import fields
 from autoupdate.snapshot.document import Document
-from autoupdate.snapshot.outputs import pointer_in
 from autoupdate.snapshot.update import Output, Snapshot
 from autoupdate.tables.rules import Rules
 from autoupdate.workspace.checkout import Checkout, open_checkout
@@ -27,7 +23,16 @@ class Version:
     commit: str
     time: datetime
     subject: str
-    pointer: Pointer
+    output: Output  # As it was then, which says where the data is.
+
+    @property
+    def pointer(self) -> Pointer:
+        assert self.output.pointer
+        return self.output.pointer
+
+    @property
+    def label(self) -> str:
+        return self.commit[:10]
 
 
 @dataclass(frozen=True)
@@ -37,54 +42,118 @@ class Pair:
     name: str
     rules: Rules
     show_values: bool
+    snapshot: Snapshot
 
 
-def past_versions(checkout: Checkout, output: Output, most: int) -> list[Version]:
+@dataclass(frozen=True)
+class _Change:
+    commit: str
+    time: datetime
+    subject: str
+    path: str  # What the file was called in that commit.
+
+
+def past_versions(checkout: Checkout, output: Output, most: int | None) -> list[Version]:
     """Newest first, each with the commit that brought it."""
-    if not checkout.clone.resolve("HEAD"):
-        return []
-    commits = most + 1
-    while True:
-        options = ("-z", "--follow", "--first-parent", "--name-only", "--no-show-signature", "--format=%x01%H %cI %s")
-        output_of_git = checkout.clone.text("--literal-pathspecs", "log", *options, f"-{commits}", "--", output.file)
-        entries = [entry.replace("\0\n", "\0").split("\0")[:2] for entry in output_of_git.split("\x01")[1:]]
-        sources = checkout.clone.blobs(f"{header.split()[0]}:{path}" for header, path in entries)
-        versions: list[Version] = []
-        for (header, path), source in zip(entries, sources, strict=True):
-            commit, time, subject = header.split(" ", 2)
-            with suppress(UpdateError):
-                if source and (pointer := pointer_in(Document(path, source), output.index)):
-                    earlier = Version(commit, datetime.fromisoformat(time), subject, pointer)
-                    versions[len(versions) - bool(versions and versions[-1].pointer == pointer) :] = [earlier]
-        if len(versions) > most or len(entries) < commits:
-            return versions[:most]
-        commits *= 4
+    return list(islice(_distinct(_recorded(checkout, output)), most))
 
 
-def at_revision(checkout: Checkout, output: Output, revision: str) -> tuple[Document, Output]:
+def oldest_first(checkout: Checkout, output: Output, last: int | None) -> Iterator[tuple[Version, Content]]:
+    """The last versions, each loaded when its turn comes. `checkout.stores.release` frees the disk that one took."""
+    _warn_if_shallow(checkout)
+    for version in reversed(past_versions(checkout, output, last)):
+        if content := checkout.stores.load(version.output, version.pointer):
+            yield version, content
+        else:
+            log.warning("skipped a version that is not in the store", snapshot=output.path, commit=version.label)
+
+
+def _distinct(versions: Iterator[Version]) -> Iterator[Version]:
+    earliest: Version | None = None
+    for version in versions:
+        if earliest and earliest.pointer != version.pointer:
+            yield earliest
+        earliest = version
+    if earliest:
+        yield earliest
+
+
+def _recorded(checkout: Checkout, output: Output) -> Iterator[Version]:
+    """What each commit that changed the .dvc file or the data left, newest first."""
+    git = checkout.clone
+    if not git.resolve("HEAD"):
+        return
+    # A new dated version starts as a copy of the last one's .dvc file. Data that only resembles a file is no copy.
+    of_pointer = _changes(checkout, output.file, follow_copies=True)
+    of_data = _changes(checkout, output.path, follow_copies=False)
+    sources = dict(zip(of_pointer, git.blobs(f"{each.commit}:{each.path}" for each in of_pointer), strict=True))
+    changes = [*of_pointer, *of_data]
+    if of_pointer and of_data:
+        age = {commit: rank for rank, commit in enumerate(git.text("rev-list", "--first-parent", "HEAD").split())}
+        changes.sort(key=lambda change: age[change.commit])
+    for change in changes:
+        old: Output | None = replace(output, path=change.path, in_git=True)
+        if change in sources:
+            old = _output_in(checkout, change.path, sources[change], output)
+        if old and (old := checkout.stores.as_committed(old, change.commit)).pointer:
+            yield Version(change.commit, change.time, change.subject, old)
+
+
+def _changes(checkout: Checkout, path: str, *, follow_copies: bool) -> list[_Change]:
+    options = ("-z", "--follow", "--first-parent", "--name-status", "--no-show-signature", "--format=%x00%H %cI %s")
+    fields = checkout.clone.text("--literal-pathspecs", "log", *options, "--", path)
+    changes = []
+    for entry in filter(None, f"\0{fields}".split("\0\0")):
+        header, status, *paths = entry.replace("\0\n", "\0").strip("\0").split("\0")
+        commit, time, subject = header.split(" ", 2)
+        is_folder = paths[-1].startswith(f"{path}/")
+        changes.append(_Change(commit, datetime.fromisoformat(time), subject, path if is_folder else paths[-1]))
+        if status.startswith("C") and not follow_copies:
+            break
+    return changes
+
+
+def _output_in(checkout: Checkout, file: str, source: bytes | None, output: Output) -> Output | None:
+    """The output's entry in another version of its .dvc file."""
+    with suppress(UpdateError):
+        olds = checkout.layout.outputs(Document(file, source or b""))
+        return next((old for old in olds if old.name == output.name or len(olds) == 1), None)
+    return None
+
+
+def at_revision(checkout: Checkout, output: Output, revision: str) -> Output:
     if not (commit := checkout.clone.resolve(revision)):
         raise SetupError(
             f"git knows no revision {revision!r}. `autoupdate log` lists them; a shallow clone lacks old ones."
         )
-    for source in Tree(checkout.clone, commit).read([output.file]).values():
-        document = Document(output.file, source)
-        for old in checkout.layout.outputs(document):
-            if old.key == output.key and old.pointer:
-                return document, old
+    source = Tree(checkout.clone, commit).read([output.file]).get(output.file)
+    old = _output_in(checkout, output.file, source, output) or replace(output, in_git=True)
+    if (old := checkout.stores.as_committed(old, commit)).pointer:
+        return old
+    for version in _recorded(checkout, output):  # It had another path then.
+        if version.commit == commit:
+            return version.output
     raise SetupError(f"{output.file} has no version at {revision}. `autoupdate log` lists those it has.")
 
 
-def _load(checkout: Checkout, output: Output, pointer: Pointer | None) -> Content:
-    if not pointer:
+def load(checkout: Checkout, output: Output) -> Content:
+    if not output.pointer:
         raise UpdateError(
             f"{output.file} has no version yet. `autoupdate run --dry-run` shows what its first would be."
         )
-    if content := checkout.stores.load(output, pointer):
+    if content := checkout.stores.load(output, output.pointer):
         return content
+    if output.in_git:
+        raise UpdateError(f"{output.file} says `cache: false`, but git doesn't have {output.path}. Commit the data.")
     raise UpdateError(
-        f"{output.file}: no intact copy of {pointer.md5} is in the cache or the store. Check the store's keys, "
+        f"{output.file}: no intact copy of {output.md5} is in the cache or the store. Check the store's keys, "
         "or run `dvc push --all-commits` in the clone that made this version."
     )
+
+
+def _warn_if_shallow(checkout: Checkout) -> None:
+    if checkout.clone.shallow_commits:
+        log.warning("this clone is shallow, so earlier versions may be missing; try `git fetch --unshallow`")
 
 
 @contextmanager
@@ -92,56 +161,19 @@ def stored_pair(name: str, revision: str | None) -> Iterator[Pair]:
     """The working tree's version, and the one at `revision` or else the one before it."""
     with open_checkout() as checkout:
         snapshot = find_snapshot(checkout, name, any_dvc_file=True)
-        new = _load(checkout, snapshot, snapshot.pointer)
+        new = load(checkout, snapshot)
         local = checkout.clone.root / snapshot.place
         if local.exists() and local != new.path and not matches(hash_path(local), new.pointer):
             log.warning("the local copy differs from its pointer and is not compared", path=snapshot.place)
-        if revision:
-            _, output = at_revision(checkout, snapshot, revision)
-            old: Content | None = _load(checkout, output, output.pointer)
-        else:
-            output = snapshot
-            earlier = [v.pointer for v in past_versions(checkout, snapshot, 2) if v.pointer != snapshot.pointer]
-            if not earlier and checkout.clone.shallow_commits:
-                log.warning("this clone is shallow, so an earlier version may be missing; try `git fetch --unshallow`")
-            old = _load(checkout, snapshot, earlier[0]) if earlier else None
-        show_values = snapshot.shows_values(False) and output.public is not False
-        yield Pair(old.path if old else None, new.path, snapshot.name, snapshot.settings.rules, show_values)
+        old = at_revision(checkout, snapshot, revision) if revision else _version_before(checkout, snapshot, new)
+        show_values = snapshot.shows_values(False) and not (old and old.public is False)
+        old_path = load(checkout, old).path if old else None
+        yield Pair(old_path, new.path, snapshot.name, snapshot.settings.rules, show_values, snapshot)
 
 
-def pull(checkout: Checkout, snapshot: Snapshot, revision: str | None, target: Path | None, force: bool) -> Path:
-    output = at_revision(checkout, snapshot, revision)[1] if revision else snapshot
-    content = _load(checkout, output, output.pointer)
-    if not target and checkout.layout.uses_dvc:  # Or DVC would take the file for unsaved work.
-        checkout.stores.save(output, content)
-    target = target or inside_root(checkout, snapshot.place)
-    if target.exists():
-        present = hash_path(target)
-        if matches(present, content.pointer):
-            return target
-        if not force and not _is_kept(checkout, snapshot, present):
-            raise UpdateError(f"{target} holds data that is in no store. Move it away, or pass --force to replace it.")
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".autoupdate-") as folder:
-        copy(content.path, Path(folder, "new"))
-        if target.is_dir() or content.path.is_dir():
-            with suppress(FileNotFoundError):
-                target.rename(Path(folder, "old"))
-        Path(folder, "new").replace(target)
-    return target
-
-
-def _is_kept(checkout: Checkout, snapshot: Snapshot, present: Content) -> bool:
-    pointer = snapshot.pointer if snapshot.pointer and matches(present, snapshot.pointer) else present.pointer
-    return checkout.stores.load(snapshot, pointer, checked_out=False) is not None
-
-
-def restore(checkout: Checkout, snapshot: Snapshot, revision: str) -> Pointer:
-    document, old = at_revision(checkout, snapshot, revision)
-    assert old.pointer
-    try:
-        checkout.stores.confirm(snapshot, old.pointer)
-    except UpdateError as error:
-        raise UpdateError(f"{snapshot.file} is unchanged: {error}") from None
-    write_document(checkout, fields.apply(read_document(checkout, snapshot.file), fields.copied_from(document, old)))
-    return old.pointer
+def _version_before(checkout: Checkout, output: Output, content: Content) -> Output | None:
+    for version in past_versions(checkout, output, 2):
+        if not matches(content, version.pointer):
+            return version.output
+    _warn_if_shallow(checkout)
+    return None

@@ -96,66 +96,6 @@ class StoreConfig:
             options = {**inherited, **options, "url": f"{inherited['url'].rstrip('/')}/{path}"}
         return {"endpointurl": self._settings.endpoint or r2_endpoint(options), **options}
 
-    def open(self, _path: str) -> io.StringIO:
-                return io.StringIO((committed or b"").decode("utf-8-sig"))
-
-        class ConfigOfTree(Config):  # type: ignore[misc]
-            def _get_fs(self, level: str) -> Any:
-                return Committed() if level == "repo" else self.wfs
-
-        try:
-            config: Mapping[str, Any] = ConfigOfTree(str(self.root / ".dvc"))
-        except (ConfigError, UnicodeDecodeError) as error:
-            raise SetupError(f".dvc/config: {error}. Correct it; `dvc config --list` must work.") from None
-        for remote in config["remote"].values():
-            for name, value in remote.items():
-                if isinstance(value, str) and any(word in name for word in _SECRET_WORDS):
-                    redact.register(value)
-        return config
-
-    @property
-    def cache(self) -> Folder:
-        if not self._dvc:
-            return Folder(self._clone_directory / "autoupdate/cache", self.scratch)
-        return Folder(Path(self._dvc["cache"].get("dir") or self.root / ".dvc/cache"), self.scratch)
-
-    @property
-    def default(self) -> RemoteOptions | None:
-        if self._settings.url:
-            return self._own(self._settings.url)
-        name = self._dvc.get("core", {}).get("remote")
-        return self._remote(name) if name else None
-
-    def has_default(self) -> bool:
-        return bool(self._settings.url or self._dvc.get("core", {}).get("remote"))
-
-    def options(self, output: Output) -> RemoteOptions:
-        if output.remote:
-            return self._remote(output.remote)
-        if output.public is False:
-            if not self._settings.private_url:
-                raise UpdateError(
-                    "`is_public: false` needs a private store. "
-                    "Set `private_url` under [store] in autoupdate.toml, or `remote:` on the output."
-                )
-            return self._own(self._settings.private_url)
-        if default := self.default:
-            return default
-        raise UpdateError(NO_STORE)
-
-    def _own(self, url: str) -> RemoteOptions:
-        return {"url": url, "endpointurl": self._settings.endpoint or os.environ.get("R2_ENDPOINT")}
-
-    def _remote(self, name: str) -> RemoteOptions:
-        options = self._dvc.get("remote", {}).get(name.lower()) or self._dvc.get("remote", {}).get(name)
-        if not options:
-            raise UpdateError(f"the DVC remote {name!r} is not in .dvc/config. Add it with `dvc remote add`.")
-        if str(options["url"]).startswith("remote://"):
-            parent, _, path = options["url"].removeprefix("remote://").partition("/")
-            inherited = self._remote(parent)
-            options = {**inherited, **options, "url": f"{inherited['url'].rstrip('/')}/{path}"}
-        return {"endpointurl": self._settings.endpoint, **options} if self._settings.endpoint else dict(options)
-
     def open(self, options: RemoteOptions) -> Backend:
         url = variables.expand(str(options["url"]))
         for unsupported in ("version_aware", "worktree", "sse_customer_key"):
