@@ -40,7 +40,7 @@ def test_an_upload_is_checked_first_verified_and_fit_for_r2(repo, store, publish
     ]
 
     store.requests.clear()
-    assert repo.nightly().outcome == "pending" and store.requests == []
+    assert repo.nightly().outcome == "pending" and [request.method for request in store.requests] == ["HEAD"]
     repo.git("push", "--quiet", "origin", ":auto-d")
     assert repo.nightly().outcome == "proposed" and puts(store) == []
 

@@ -137,7 +137,7 @@ def pull(names: tuple[str, ...], rev: str | None, output: Path | None, force: bo
     Example:
       autoupdate pull Wildfires --rev HEAD~3 --output /tmp/fires.csv
     """
-    from autoupdate.commands import versions
+    from autoupdate.commands import retrieve
     from autoupdate.report import console
     from autoupdate.workspace.checkout import open_checkout
     from autoupdate.workspace.lookup import find_snapshots
@@ -153,7 +153,7 @@ def pull(names: tuple[str, ...], rev: str | None, output: Path | None, force: bo
         for snapshot in snapshots:
             target = output / snapshot.name if output and output.is_dir() else output
             try:
-                console.show(console.line(f"Got {versions.pull(checkout, snapshot, rev, target, force)}"))
+                console.show(console.line(f"Got {retrieve.pull(checkout, snapshot, rev, target, force)}"))
             except Error as error:
                 failed = True
                 click.echo(console.line(f"error: {error}").plain, err=True)
@@ -172,10 +172,10 @@ def restore(snapshot: str, revision: str) -> None:
     Example:
       autoupdate restore snapshots/fires.csv.dvc --to HEAD~3
     """
-    from autoupdate.commands import versions
+    from autoupdate.commands import retrieve
     from autoupdate.workspace.checkout import open_checkout
     from autoupdate.workspace.lookup import find_snapshot
 
     with open_checkout() as checkout:
         found = find_snapshot(checkout, snapshot, any_dvc_file=True)
-        say_edited([found.file] if versions.restore(checkout, found, revision) != found.pointer else [])
+        say_edited(retrieve.restore(checkout, found, revision))

@@ -10,7 +10,7 @@ from typing import Literal
 from autoupdate.base import clock
 from autoupdate.base.content import md5_of_bytes
 from autoupdate.base.errors import Error, UpdateError
-from autoupdate.base.timetable import check_cron, shortest_gap
+from autoupdate.base.timetable import check_cron, is_finer
 from autoupdate.commands.init import UNKNOWN_ACTION
 from autoupdate.commands.schedule import skipped_months
 from autoupdate.commands.working_tree import write_document
@@ -99,7 +99,7 @@ def _timing(update: Update, workflows: list[Document]) -> Iterator[Problem]:
     if warning := skipped_months(update.settings.cron):
         yield Problem("warning", f"{update.files[0]}: {warning}")
     crons, schedule = [cron for workflow in workflows for cron in _crons(workflow)], update.settings.schedule
-    if crons and not update.manual and shortest_gap([schedule.cron], clock.now()) < shortest_gap(crons, clock.now()):
+    if crons and not update.manual and is_finer(schedule.cron, crons, clock.now()):
         yield Problem(
             "error",
             f"{update.files[0]}: the schedule {schedule} is finer than {workflows[0].where('on', 'schedule')}. "

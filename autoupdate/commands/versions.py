@@ -103,7 +103,7 @@ def _changes(checkout: Checkout, path: str, *, follow_copies: bool) -> list[_Cha
     options = ("-z", "--follow", "--first-parent", "--name-status", "--no-show-signature", "--format=%x00%H %cI %s")
     fields = checkout.clone.text("--literal-pathspecs", "log", *options, "--", path)
     changes = []
-    for entry in filter(None, f"\0{fields}".split("\0\0")):
+    for entry in f"\0{fields}".split("\0\0")[1:]:
         header, status, *paths = entry.replace("\0\n", "\0").strip("\0").split("\0")
         commit, time, subject = header.split(" ", 2)
         is_folder = paths[-1].startswith(f"{path}/")

@@ -1,8 +1,12 @@
-"""Reads and writes the user's `.dvc` files."""
+"""Reads and writes the user's `.dvc` files, and the data beside them."""
 
 import shutil
+import tempfile
+from contextlib import suppress
 from pathlib import Path
 
+from autoupdate.base.content import Content
+from autoupdate.base.disk import copy
 from autoupdate.base.errors import SetupError
 from autoupdate.snapshot.document import Document
 from autoupdate.workspace.checkout import Checkout
@@ -34,3 +38,14 @@ def write_document(checkout: Checkout, document: Document) -> None:
         partial.replace(file)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def write_data(content: Content, target: Path) -> None:
+    """All at once, too."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".autoupdate-") as folder:
+        copy(content.path, Path(folder, "new"))
+        if target.is_dir() or content.path.is_dir():
+            with suppress(FileNotFoundError):
+                target.rename(Path(folder, "old"))
+        Path(folder, "new").replace(target)

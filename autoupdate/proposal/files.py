@@ -156,12 +156,7 @@ def _point(member: Member, document: Document) -> Document:
 def _as_in(model: Document, output: Output) -> list[Edit]:
     def copy(document: Document) -> Document:
         index = _located(document, output).index
-        edits = fields.copied_from(model, _located(model, output))
-        moved = {}
-        for place, value in edits.items():
-            is_in_entry = place[0] == "outs" and len(place) > 1
-            moved[("outs", index, *place[2:]) if is_in_entry else place] = value
-        return fields.apply(document, moved)
+        return fields.apply(document, fields.copied_from(model, _located(model, output), index))
 
     return [copy]
 

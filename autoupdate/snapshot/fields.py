@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 from autoupdate.base import clock
@@ -33,12 +32,13 @@ def without_block(document: Document) -> Document:
 
 
 def pointing_at(output: Output, pointer: Pointer) -> dict[Place, Any]:
+    """For a version that is stored the way this output stores new ones."""
     entry: Place = ("outs", output.index)
     values = {
         "md5": pointer.md5,
         "size": pointer.size,
         "nfiles": pointer.nfiles,
-        "hash": None if pointer.legacy else "md5",
+        "hash": None if output.flat else "md5",
     }
     edits: dict[Place, Any] = {(*entry, key): REMOVE if value is None else value for key, value in values.items()}
     if output.in_git:
@@ -47,7 +47,7 @@ def pointing_at(output: Output, pointer: Pointer) -> dict[Place, Any]:
 
 
 def new_version(document: Document, output: Output, pointer: Pointer, url: str, etag: str | None) -> dict[Place, Any]:
-    edits = pointing_at(output, replace(pointer, legacy=output.flat))
+    edits = pointing_at(output, pointer)
     edits |= {place: clock.today() for place in _DATE_PLACES if document.has(*place)}
     if document.get("deps", 0, "path") == url:
         key, tag = ("checksum", etag) if url.startswith("http") else ("etag", etag and etag.strip('"'))
@@ -55,16 +55,20 @@ def new_version(document: Document, output: Output, pointer: Pointer, url: str, 
     return edits
 
 
-def copied_from(document: Document, output: Output) -> dict[Place, Any]:
-    """The edits that give another version of the file this one's values for all of our fields."""
-    places: list[Place] = [("outs", output.index, key) for key in ("md5", "size", "nfiles", "hash")]
-    places += [("deps", 0, key) for key in ("checksum", "etag", "size")]
-    edits = {place: document.get(*place) if document.has(*place) else REMOVE for place in places}
-    fetched = ("outs", output.index, *FETCHED_MD5)
-    edits[fetched] = document.get(*fetched) if output.in_git and document.has(*fetched) else REMOVE
+def copied_from(document: Document, output: Output, index: int) -> dict[Place, Any]:
+    """The edits that give another version of the file, where the output is at `index`, this one's values."""
+
+    def value(*place: str | int) -> Any:
+        return document.get(*place) if document.has(*place) else REMOVE
+
     if not document.has("outs"):
         return {("outs",): REMOVE}
-    edits[("outs", output.index, "path")] = document.get("outs", output.index, "path")
+    edits: dict[Place, Any] = {
+        ("outs", index, key): value("outs", output.index, key) for key in ("md5", "size", "nfiles", "hash")
+    }
+    edits |= {("deps", 0, key): value("deps", 0, key) for key in ("checksum", "etag", "size")}
+    edits[("outs", index, *FETCHED_MD5)] = value("outs", output.index, *FETCHED_MD5) if output.in_git else REMOVE
+    edits[("outs", index, "path")] = document.get("outs", output.index, "path")
     return edits | {place: document.get(*place) for place in _DATE_PLACES if document.has(*place)}
 
 

@@ -55,6 +55,10 @@ class Stores:
         if not output.in_git:  # Or the proposal's commit holds it.
             self._destination(output).save(content)
 
+    def upload(self, output: Output, content: Content) -> None:
+        """Saves to the real store, for a command that writes a pointer into the working tree."""
+        Objects(self.backend(output), output, self._scratch).save(content)
+
     def has(self, output: Output, pointer: Pointer) -> bool:
         """Whether a version is where `save` puts it, which for a shared store is where `dvc pull` looks.
 

@@ -4,10 +4,11 @@ import os
 from difflib import get_close_matches
 from pathlib import Path
 
+from autoupdate.base.content import pointer_of
 from autoupdate.base.errors import SetupError
 from autoupdate.snapshot.document import Document
 from autoupdate.snapshot.settings import Settings
-from autoupdate.snapshot.update import Snapshot, Source, Update, slug_of
+from autoupdate.snapshot.update import Output, Snapshot, Source, Update, slug_of
 from autoupdate.workspace.checkout import Checkout
 
 
@@ -36,18 +37,29 @@ def snapshots_in(checkout: Checkout, document: Document) -> list[Snapshot]:
     opted_in = [
         snapshot for update in checkout.updates for snapshot in update.snapshots if snapshot.file == document.path
     ]
+    return opted_in or [_with_defaults(checkout, out, private=True) for out in checkout.layout.outputs(document)]
+
+
+def _with_defaults(checkout: Checkout, output: Output, *, private: bool) -> Snapshot:
     defaults = {key: value for key, value in checkout.project.settings.defaults.items() if key != "mode"}
-    settings, source = (
-        Settings.model_validate(defaults | {"name": document.path}),
-        Source("manual", "", "", private=True),
-    )
-    return opted_in or [
-        Snapshot(**vars(out), settings=settings, source=source) for out in checkout.layout.outputs(document)
-    ]
+    settings = Settings.model_validate(defaults | {"name": output.file})
+    return Snapshot(**vars(output), settings=settings, source=Source("manual", "", "", private))
+
+
+def _tracked_data(checkout: Checkout, path: str) -> Snapshot | None:
+    """A file or folder in git that has no .dvc file, as the snapshot that `add` would make of it."""
+    if path == "." or path.startswith("../") or not (pointer := pointer_of(checkout.tree.data(path))):
+        return None
+    file = f"{path}.dvc"
+    output = Output(file, 0, file, path, path, pointer, remote=None, public=None, flat=False, in_git=True)
+    return _with_defaults(checkout, output, private=False)
 
 
 def find_snapshots(checkout: Checkout, name: str, *, any_dvc_file: bool = False) -> list[Snapshot]:
-    """By its .dvc file, by its data's path, or by the name of its update."""
+    """By its .dvc file, by its data's path, or by the name of its update.
+
+    With `any_dvc_file` it need not be opted in, and may even be a plain file in git.
+    """
     for path in (from_root(checkout, name), name):
         found = [s for u in checkout.updates for s in u.snapshots if path in (s.file, s.key, s.path, s.place)]
         if found:
@@ -56,6 +68,9 @@ def find_snapshots(checkout: Checkout, name: str, *, any_dvc_file: bool = False)
     if any_dvc_file and file in checkout.tree.paths:
         for source in checkout.tree.read([file]).values():
             return snapshots_in(checkout, Document(file, source))
+    is_update = any(update.slug == slug_of(name) for update in checkout.updates)
+    if any_dvc_file and not is_update and (tracked := _tracked_data(checkout, from_root(checkout, name))):
+        return [tracked]
     update = find_update(checkout, name)
     if update.errors:
         raise SetupError("\n".join(update.errors))
