@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from autoupdate.cli.shared import name_argument, say_edited
+from autoupdate.cli.shared import counted, name_argument, say_edited
 
 
 @click.command()
@@ -98,13 +98,18 @@ def validate(fix: bool, online: bool) -> None:
     from autoupdate.workspace.checkout import open_checkout
 
     with open_checkout() as checkout:
-        problems = dict.fromkeys([*checks.offline(checkout, fix), *(checks.online(checkout) if online else ())])
+        if online:
+            from autoupdate.commands import keeping, validate_online
+
+            found = [*checks.offline(checkout, fix, keeping.is_private_repository(checkout))]
+            found += validate_online.online(checkout)
+        else:
+            found = [*checks.offline(checkout, fix, None)]
         count = len(checkout.updates)
-    errors, styles = sum(problem.level == "error" for problem in problems), {"error": "red", "warning": "yellow"}
+    problems, styles = dict.fromkeys(found), {"error": "red", "warning": "yellow"}
+    errors = sum(problem.level == "error" for problem in problems)
     lines = [console.line(f"{problem.level}: {problem.message}", styles.get(problem.level, "")) for problem in problems]
-    console.show(
-        *lines, console.line(f"{count} update{'s' * (count != 1)}, {errors or 'no'} error{'s' * (errors != 1)}.")
-    )
+    console.show(*lines, console.line(f"{counted(count, 'update')}, {counted(errors, 'error')}."))
     sys.exit(bool(errors))
 
 

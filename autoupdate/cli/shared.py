@@ -32,3 +32,7 @@ def write_job_summary(text: Callable[[], str]) -> None:
 
 def say_edited(files: Sequence[str]) -> None:
     click.echo(f"Edited {', '.join(files)}. Commit and push for it to take effect." if files else "Nothing to change.")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"1 {noun}" if number == 1 else f"{number or 'no'} {noun}s"

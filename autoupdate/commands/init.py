@@ -1,18 +1,27 @@
 """`init`: the store and the workflows. It adds what is missing and overwrites nothing."""
 
 import json
+import os
+import posixpath
 import re
 from dataclasses import dataclass, field
 from importlib import metadata, resources
 from pathlib import Path
 
 from autoupdate.base.errors import SetupError
+from autoupdate.base.redact import safe_url
 from autoupdate.commands.working_tree import inside_root
 from autoupdate.snapshot.project import FILE
+from autoupdate.store.config import r2_endpoint
 from autoupdate.workspace.checkout import Checkout
+from autoupdate.workspace.lookup import from_root
 
 UNKNOWN_ACTION = "<owner>/autoupdate@<commit>"
 WORKFLOWS = ("autoupdate.yml", "review.yml")
+_DVC_IGNORES = "/config.local\n/tmp\n/cache\n"
+_DVC_PLUG_INS = {name: name for name in ("s3", "gs", "azure", "gdrive", "ssh", "oss", "hdfs", "webhdfs", "webdav")} | {
+    "webdavs": "webdav"
+}
 
 
 @dataclass
@@ -37,18 +46,35 @@ def init(checkout: Checkout, store: str | None, endpoint: str | None, action: st
             report.to_do.append(
                 f"In {path}, replace {UNKNOWN_ACTION} with the GitHub repository that hosts autoupdate."
             )
-    if url and "://" not in url:
-        report.to_do.append(f"The store {url} is a folder, so the workflows need a self-hosted runner that has it.")
-    else:
-        report.to_do.append(
-            "Add the repository secrets R2_ACCESS_KEY and R2_SECRET_KEY, and R2_ENDPOINT unless the store names its "
-            "endpoint. For AWS, add AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY instead."
-        )
+    if url:
+        report.to_do += _store_steps(checkout, url)
     report.to_do += [
         "Switch on Settings > Actions > General > 'Allow GitHub Actions to create and approve pull requests'.",
         "Add a dataset with `autoupdate add URL`, try `autoupdate run --dry-run`, then commit and push.",
     ]
     return report
+
+
+def _store_steps(checkout: Checkout, url: str) -> list[str]:
+    scheme, separator, _ = url.partition("://")
+    if not separator:
+        return [f"The store {url} is a folder, so the workflows need a self-hosted runner that has it."]
+    plug_in = _DVC_PLUG_INS.get(scheme)
+    if scheme not in ("s3", "r2"):
+        packages = (
+            [f"Give the Action `packages: dvc[{plug_in}]`. `dvc pull` needs that plug-in too."] if plug_in else []
+        )
+        return [f"Pass the credentials for {scheme}:// under `env:` in both workflows.", *packages]
+    steps = [
+        "Add the repository secrets R2_ACCESS_KEY and R2_SECRET_KEY, and R2_ENDPOINT unless the store names its "
+        "endpoint. For AWS, add AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY instead."
+    ]
+    if not checkout.layout.is_flat:
+        steps.append(
+            "To use `dvc pull`, install DVC's plug-in with `pip install 'dvc[s3]'`, and give it the keys as "
+            "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY. `autoupdate pull` needs no plug-in."
+        )
+    return steps
 
 
 def _installed_action() -> str | None:
@@ -70,32 +96,47 @@ def _create(checkout: Checkout, path: str, text: str, report: Report) -> bool:
 
 
 def _set_up_store(checkout: Checkout, url: str | None, endpoint: str | None, report: Report) -> str | None:
-    if present := checkout.stores.config.default():
-        report.done.append(f"Kept the store {present['url']}.")
+    project = checkout.layout.dvc_project(from_root(checkout, "here"))
+    folder = posixpath.join(project or "", ".dvc")
+    if present := checkout.stores.config.default(project or ""):
+        report.done.append(f"Kept the store {safe_url(str(present['url']))}.")
         return str(present["url"])
     if not url:
-        report.to_do.append("Choose a store: `autoupdate init --store s3://BUCKET --endpoint URL`, or a folder.")
+        if endpoint:
+            raise SetupError("--endpoint goes with --store. Give both, or neither to keep the data in git.")
+        if project is None and not checkout.layout.is_flat:  # So that `dvc status` and `dvc.api` work.
+            _create(checkout, f"{folder}/config", "", report)
+            _create(checkout, f"{folder}/.gitignore", _DVC_IGNORES, report)
+        report.done.append(
+            "There is no store, so data is kept in git, up to 50 MB a file. For larger or private data, "
+            "run `autoupdate init --store URL` at any time."
+        )
         return None
+    if not endpoint and url.startswith(("s3://", "r2://")):
+        endpoint = os.environ.get("R2_ENDPOINT") if url.startswith("r2://") else r2_endpoint({})
     if url.startswith("r2://") and not endpoint:
         raise SetupError("an R2 store needs --endpoint https://ACCOUNT_ID.r2.cloudflarestorage.com.")
     if endpoint and not (url.startswith(("s3://", "r2://")) and endpoint.startswith(("http://", "https://"))):
         raise SetupError("--endpoint is an https:// address, and goes with an s3:// or r2:// store.")
     url = url if "://" in url else str(Path(url).expanduser().resolve())
-    if checkout.layout.is_flat:
+    if project is None and checkout.layout.is_flat:
         # A .dvc folder would change how this repository's objects are named.
         text = f"[store]\nurl = {json.dumps(url)}\n" + (f"endpoint = {json.dumps(endpoint)}\n" if endpoint else "")
         if not _create(checkout, FILE, text, report):
             report.to_do.append(f"Add to {FILE}:\n{text}")
     else:
-        _add_dvc_remote(checkout, url.replace("r2://", "s3://", 1), endpoint, report)
+        _add_dvc_remote(checkout, folder, url.replace("r2://", "s3://", 1), endpoint, report)
     return url
 
 
-def _add_dvc_remote(checkout: Checkout, url: str, endpoint: str | None, report: Report) -> None:
+def _add_dvc_remote(checkout: Checkout, path: str, url: str, endpoint: str | None, report: Report) -> None:
     from dvc.config import Config, ConfigError
 
-    folder = inside_root(checkout, ".dvc")
-    options = {"url": url} | ({"endpointurl": endpoint} if endpoint else {})
+    folder, options = inside_root(checkout, path), {"url": url}
+    if endpoint:
+        options["endpointurl"] = endpoint
+    if ".r2.cloudflarestorage.com" in (endpoint or ""):
+        options["region"] = "auto"  # Or DVC would send the reader's default AWS region, which R2 refuses.
     try:
         Config.validate({"remote": {"store": options}})
     except ConfigError as error:
@@ -107,5 +148,6 @@ def _add_dvc_remote(checkout: Checkout, url: str, endpoint: str | None, report: 
     with Config(str(folder)).edit("repo") as config:
         name = next(name for name in ("store", f"store{len(config['remote'])}") if name not in config["remote"])
         config["core"]["remote"], config["remote"][name] = name, options
-    report.done.append(f"Set the store {url} in .dvc/config, where `dvc pull` finds it too.")
-    _create(checkout, ".dvc/.gitignore", "/config.local\n/tmp\n/cache\n", report)
+    at = f" at {endpoint}" if endpoint else ""
+    report.done.append(f"Set the store {url}{at} in {path}/config, where `dvc pull` finds it too.")
+    _create(checkout, f"{path}/.gitignore", _DVC_IGNORES, report)

@@ -24,7 +24,7 @@ def pull(checkout: Checkout, snapshot: Snapshot, revision: str | None, target: P
         present = hash_path(target)
         if matches(present, content.pointer):
             return target
-        if not force and not _is_kept(checkout, snapshot, present):
+        if not force and not is_kept(checkout, snapshot, present):
             raise UpdateError(
                 f"{target} holds data that is in no store and no commit. Move it away, or pass --force to replace it."
             )
@@ -32,7 +32,8 @@ def pull(checkout: Checkout, snapshot: Snapshot, revision: str | None, target: P
     return target
 
 
-def _is_kept(checkout: Checkout, snapshot: Snapshot, present: Content) -> bool:
+def is_kept(checkout: Checkout, snapshot: Snapshot, present: Content) -> bool:
+    """Whether local data could be had again after it is replaced."""
     if snapshot.in_git:
         return any(version.pointer == present.pointer for version in past_versions(checkout, snapshot, None))
     pointer = snapshot.pointer if snapshot.pointer and matches(present, snapshot.pointer) else present.pointer
@@ -75,7 +76,7 @@ def _place(checkout: Checkout, snapshot: Snapshot, content: Content) -> list[str
     present = hash_path(target) if target.exists() else None
     if present and present.pointer == content.pointer:
         return []
-    if present and not _is_kept(checkout, snapshot, present):
+    if present and not is_kept(checkout, snapshot, present):
         raise UpdateError(f"{snapshot.path} has edits that are not committed. Commit or discard them.")
     write_data(content, target)
     return [snapshot.path]

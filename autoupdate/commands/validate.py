@@ -1,4 +1,4 @@
-"""`validate`: what would fail tonight."""
+"""`validate`: what would fail tonight, as far as the files alone can tell."""
 
 import posixpath
 import re
@@ -8,19 +8,16 @@ from dataclasses import dataclass
 from typing import Literal
 
 from autoupdate.base import clock
-from autoupdate.base.content import md5_of_bytes
-from autoupdate.base.errors import Error, UpdateError
+from autoupdate.base.errors import UpdateError
 from autoupdate.base.timetable import check_cron, is_finer
 from autoupdate.commands.init import UNKNOWN_ACTION
 from autoupdate.commands.schedule import skipped_months
 from autoupdate.commands.working_tree import write_document
-from autoupdate.forge import token_from_environment
 from autoupdate.snapshot.dependents import DATED_FOLDER, newer_version, overlap, stages_in
 from autoupdate.snapshot.document import Document
 from autoupdate.snapshot.edit import move_under
 from autoupdate.snapshot.source import find_input
-from autoupdate.snapshot.update import Snapshot, Update
-from autoupdate.store.backend import key_of
+from autoupdate.snapshot.update import Snapshot, Update, moving_command
 from autoupdate.store.config import NO_STORE
 from autoupdate.workspace.checkout import Checkout
 
@@ -31,7 +28,8 @@ class Problem:
     message: str
 
 
-def offline(checkout: Checkout, fix: bool) -> Iterator[Problem]:
+def offline(checkout: Checkout, fix: bool, private_repository: bool | None) -> Iterator[Problem]:
+    """`private_repository` is None unless the forge was asked."""
     yield from _top_level_blocks(checkout, fix)
     names = {update.name for update in checkout.updates}
     for name in checkout.project.settings.updates.keys() - names:
@@ -39,8 +37,9 @@ def offline(checkout: Checkout, fix: bool) -> Iterator[Problem]:
             "warning", f"{checkout.project.where(('updates', name))}: no update is called {name!r}. Correct it."
         )
     for entry in checkout.clone.fields("ls-files", "-z", "--eol", "-co", "--exclude-standard", "--", "*.dvc"):
-        if "w/-text" in entry.partition("\t")[0]:
-            yield Problem("error", f"{entry.partition(chr(9))[2]}: not UTF-8, so DVC can't read it. Save it as UTF-8.")
+        line_ends, _, path = entry.partition("\t")
+        if "w/-text" in line_ends and not any(path in update.files for update in checkout.updates):
+            yield Problem("error", f"{path}: not UTF-8, so DVC can't read it. Save it as UTF-8.")
     workflows = _workflows(checkout)
     for workflow in workflows:
         if UNKNOWN_ACTION in workflow.text:
@@ -53,6 +52,10 @@ def offline(checkout: Checkout, fix: bool) -> Iterator[Problem]:
         yield from (Problem("error", error) for error in update.errors)
         yield from _timing(update, scheduled)
         for snapshot in update.snapshots:
+            if snapshot.in_git:
+                yield from _in_git(checkout, snapshot, private_repository)
+            else:
+                yield from _in_store(checkout, snapshot)
             yield from _snapshot(checkout, update, snapshot, scheduled)
             for stage in stages:
                 if any(overlap(snapshot.path, out) for out in stage.outs):
@@ -62,8 +65,9 @@ def offline(checkout: Checkout, fix: bool) -> Iterator[Problem]:
 
 
 def _top_level_blocks(checkout: Checkout, fix: bool) -> Iterator[Problem]:
-    paths = checkout.tree.containing(["autoupdate"], "*.dvc") if checkout.layout.uses_dvc else []
-    for path, source in checkout.tree.read(paths).items():
+    paths = checkout.tree.containing(["autoupdate"], "*.dvc")
+    read_by_dvc = [path for path in paths if checkout.layout.dvc_project(path) is not None]
+    for path, source in checkout.tree.read(read_by_dvc).items():
         try:
             document = Document(path, source)
         except UpdateError:  # Discovery reports it.
@@ -108,10 +112,6 @@ def _timing(update: Update, workflows: list[Document]) -> Iterator[Problem]:
 
 
 def _snapshot(checkout: Checkout, update: Update, snapshot: Snapshot, workflows: list[Document]) -> Iterator[Problem]:
-    try:
-        checkout.stores.config.options(snapshot)
-    except UpdateError as error:
-        yield Problem("error", NO_STORE if str(error) == NO_STORE else f"{snapshot.file}: {error}")
     for name in snapshot.settings.inputs:
         try:
             find_input(checkout.tree, snapshot, name)
@@ -123,43 +123,30 @@ def _snapshot(checkout: Checkout, update: Update, snapshot: Snapshot, workflows:
         if not any(re.search(rf"\b{re.escape(name)}\b", workflow.text) for workflow in workflows):
             yield Problem("warning", f"{snapshot.file}: needs {name}. Pass it under `env:` in {workflows[0].path}.")
     if update.settings.versioning == "in_place" and DATED_FOLDER.fullmatch(posixpath.basename(snapshot.folder)):
-        newer = newer_version(checkout.tree, snapshot)
-        advice = (
-            f"{newer} is newer, so its proposals are held. Move the block there"
-            if newer
-            else "Consider `versioning: dated`"
-        )
+        advice = "Consider `versioning: dated`"
+        if newer := newer_version(checkout.tree, snapshot):
+            advice = f"{newer} is newer, so its proposals are held. Move the block there"
         yield Problem("warning", f"{snapshot.file}: is overwritten in place, though its folder is dated. {advice}.")
 
 
-def online(checkout: Checkout) -> Iterator[Problem]:
-    for check in (_try_stores, _try_forge):
-        try:
-            yield from check(checkout)
-        except Error as error:
-            yield Problem("error", str(error))
+def _in_store(checkout: Checkout, snapshot: Snapshot) -> Iterator[Problem]:
+    try:
+        checkout.stores.config.options(snapshot)
+    except UpdateError as error:
+        yield Problem("error", NO_STORE if str(error) == NO_STORE else f"{snapshot.file}: {error}")
 
 
-def _try_stores(checkout: Checkout) -> Iterator[Problem]:
-    """Writes and reads the empty object, the one that is harmless to leave behind."""
-    config, snapshots = checkout.stores.config, [s for update in checkout.updates for s in update.snapshots]
-    stores = {backend.url: (backend, s.flat) for s in snapshots if (backend := checkout.stores.backend(s))}
-    if not stores and (default := config.default()):
-        stores[""] = (config.open(default), False)
-    for number, (backend, flat) in enumerate(stores.values()):
-        probe, md5 = checkout.scratch / f"probe-{number}", md5_of_bytes(b"")
-        probe.touch()
-        backend.put(key_of(md5, flat), probe, md5)
-        if not backend.get(key_of(md5, flat), checkout.scratch / "echo"):
-            yield Problem("error", f"the store {backend.url} can be written but not read. Give its keys read access.")
-
-
-def _try_forge(checkout: Checkout) -> Iterator[Problem]:
-    if not token_from_environment():
-        raise UpdateError("there is no token to try. Set GITHUB_TOKEN.")
-    remote, forge = checkout.connect()
-    remote.refresh()
-    remote.check_push_right()
-    forge.check_pull_right()
-    if checkout.project.settings.dashboard and not forge.repository.get("has_issues", True):
-        yield Problem("warning", "issues are switched off, so there is no dashboard and no alert. Set `notify_urls`.")
+def _in_git(checkout: Checkout, snapshot: Snapshot, private_repository: bool | None) -> Iterator[Problem]:
+    try:
+        checkout.stores.check(snapshot, bool(private_repository))
+    except UpdateError as error:
+        yield Problem("warning" if private_repository is None else "error", f"{snapshot.file}: {error}")
+    present = checkout.stores.as_committed(snapshot).pointer
+    if snapshot.pointer and not present:
+        yield Problem(
+            "error",
+            f"{snapshot.file}: says `cache: false`, but git doesn't have {snapshot.path}. Commit the data, "
+            f"or remove that line and run `{moving_command(snapshot, 'git')}`.",
+        )
+    elif checkout.stores.hand_edit(snapshot):
+        yield Problem("warning", f"{snapshot.path} was edited by hand, so its next update will be held for a person.")

@@ -14,7 +14,8 @@ from autoupdate.snapshot.update import Output, Snapshot
 
 DATED_FOLDER = re.compile(r"\d{4}-\d\d-\d\d")
 _NOT_READERS = [
-    f":!*{name}" for name in (".dvc", ".gitignore", ".dvcignore", "dvc.lock", "dvc.yaml", "autoupdate.toml")
+    f":!*{name}"
+    for name in (".dvc", ".gitignore", ".gitattributes", ".dvcignore", "dvc.lock", "dvc.yaml", "autoupdate.toml")
 ]
 
 
@@ -50,7 +51,9 @@ def _items(mapping: Any) -> list[tuple[str, Any]]:
 
 def _paths(folder: str, entries: Any) -> Iterator[str]:
     for entry in entries if isinstance(entries, list) else ():
-        path = entry.get("path") or next(iter(entry), "") if isinstance(entry, dict) else entry
+        path = entry
+        if isinstance(entry, dict):
+            path = entry.get("path") or next(iter(entry), "")
         yield posixpath.normpath(posixpath.join(folder, str(path)))
 
 
@@ -67,7 +70,11 @@ def dependents(tree: Tree, snapshots: Sequence[Snapshot]) -> dict[str, tuple[str
     texts = {path: source.decode(errors="replace") for path, source in mentions.items()}
     found = {}
     for snapshot in snapshots:
-        readers = [path for path, text in texts.items() if path != snapshot.source.target and _names(text, snapshot)]
+        readers = [
+            path
+            for path, text in texts.items()
+            if path not in (snapshot.source.target, snapshot.path) and _reads(tree, path, text, snapshot)
+        ]
         found[snapshot.key] = (*_downstream(stages, snapshot.path), *readers)
     return found
 
@@ -83,24 +90,50 @@ def _downstream(stages: list[Stage], path: str) -> list[str]:
     return list(dict.fromkeys(stage.name for stage in reached))
 
 
-def _names(text: str, output: Output) -> bool:
-    """A mention counts unless its own folders show that it means a namesake elsewhere."""
-    if output.name not in text:
+def _reads(tree: Tree, path: str, text: str, output: Output) -> bool:
+    """A mention counts unless it means a namesake elsewhere, or another dated version."""
+    lines = list(_mentions(text, output))
+    version = posixpath.basename(output.folder)
+    if not lines or any(version in line for line in lines):
+        return bool(lines)
+    others = {posixpath.basename(posixpath.dirname(file)) for file in _dated_versions(tree, output)} - {version}
+    is_dated = bool(others or DATED_FOLDER.fullmatch(version))
+    if is_dated and all(DATED_FOLDER.search(line) for line in lines):
         return False
+    # The version may be in a constant, or be that of the reader's own folder.
+    for place in (text, path):
+        if version in place:
+            return True
+        if any(other in place for other in others):
+            return False
+    return True
+
+
+def _mentions(text: str, output: Output) -> Iterator[str]:
+    """The lines that name the data, less those whose folders show that they mean another file."""
+    if output.name not in text:
+        return
     for mention in re.finditer(rf"(?<![\w.-]){re.escape(output.name)}(?![\w-]|\.\w)", text):
-        before = re.split(r"[^\w./-]", text[max(0, mention.start() - 200) : mention.start()])[-1]
-        folders = [folder for folder in before.split("/") if folder.strip(".")][::-1]
-        for path in (output.path, output.place):
-            if all(a == b for a, b in zip(folders, path.split("/")[-2::-1], strict=False)):
-                return True
-    return False
+        before = text[max(0, mention.start() - 200) : mention.start()].rpartition("\n")[2]
+        after = text[mention.end() : mention.end() + 200].partition("\n")[0]
+        folders = [folder for folder in re.split(r"[^\w./-]", before)[-1].split("/") if folder.strip(".")]
+        if any(_end_alike(folders, path.split("/")[:-1]) for path in (output.path, output.place)):
+            yield f"{before} {after}"
+
+
+def _end_alike(one: list[str], other: list[str]) -> bool:
+    return all(a == b for a, b in zip(reversed(one), reversed(other), strict=False))
+
+
+def _dated_versions(tree: Tree, output: Output) -> list[str]:
+    """The same .dvc file in each dated folder beside its own."""
+    parent, name = posixpath.dirname(output.folder), posixpath.basename(output.file)
+    sibling = re.compile(re.escape(posixpath.join(parent, "")) + f"{DATED_FOLDER.pattern}/{re.escape(name)}")
+    return [path for path in tree.paths if sibling.fullmatch(path)] if output.folder else []
 
 
 def newer_version(tree: Tree, output: Output) -> str | None:
     """The same file in a sibling folder with a later date."""
-    parent, version = posixpath.split(output.folder)
-    if not DATED_FOLDER.fullmatch(version):
+    if not DATED_FOLDER.fullmatch(posixpath.basename(output.folder)):
         return None
-    name = posixpath.basename(output.file)
-    sibling = re.compile(re.escape(posixpath.join(parent, "")) + f"{DATED_FOLDER.pattern}/{re.escape(name)}")
-    return max((path for path in tree.paths if sibling.fullmatch(path) and path > output.file), default=None)
+    return max((path for path in _dated_versions(tree, output) if path > output.file), default=None)

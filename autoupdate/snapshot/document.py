@@ -50,7 +50,9 @@ class Node:
     def value(self) -> Any:
         node = self.actual
         if node.kind == "scalar":
-            return node.text if node.style else None if _NULL.fullmatch(node.text) else Bare(node.text)
+            if node.style:
+                return node.text
+            return None if _NULL.fullmatch(node.text) else Bare(node.text)
         if node.kind == "sequence":
             return [child.value() for child in node.children]
         inherited = {key: value for route in node._merged()[::-1] for key, value in route[-1].value().items()}

@@ -45,7 +45,8 @@ def _edit_one(document: Document, place: Place, value: Any) -> Document:
     if expected == document.data:
         return document
     while not isinstance(document.get(*place[:-1]), list if isinstance(place[-1], int) else dict):
-        place, value = place[:-1], [value] if isinstance(place[-1], int) else {place[-1]: value}
+        value = [value] if isinstance(place[-1], int) else {place[-1]: value}
+        place = place[:-1]
     document = _unshare(document, place)
     # Each way of writing is read back, so an odd layout ends in an error and never in a damaged file.
     for start, end, replacement in _ways(document, place, value):

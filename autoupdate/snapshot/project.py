@@ -15,6 +15,7 @@ from autoupdate.snapshot.schema import ANY_CASE, Section, Text, Texts
 from autoupdate.snapshot.settings import SOURCE_KEYS, Settings
 
 FILE = "autoupdate.toml"
+_MERGED_KEYS = ("checks", "ignore", "headers", "read", "expect")  # A later layer adds to these, key by key.
 
 
 class StoreSettings(Section):
@@ -61,9 +62,7 @@ def layered(*layers: dict[str, Any]) -> dict[str, Any]:
             if any(key in layer for key in alternatives):
                 merged = {key: value for key, value in merged.items() if key not in alternatives}
         for key, value in layer.items():
-            both = (
-                key in ("checks", "ignore", "headers") and isinstance(value, dict) and isinstance(merged.get(key), dict)
-            )
+            both = key in _MERGED_KEYS and isinstance(value, dict) and isinstance(merged.get(key), dict)
             merged[key] = merged[key] | value if both else value
     return merged
 

@@ -18,14 +18,15 @@ from autoupdate.store.objects import new_path
 _MOST_BYTES = 50_000_000  # GitHub warns from about here, and refuses twice as much.
 
 
-def refuse_if_large(output: Output, content: Content) -> None:
-    for file in [content.path / name for name in content.files] if content.pointer.is_folder else [content.path]:
-        if (size := file.stat().st_size) > _MOST_BYTES:
-            raise UpdateError(
-                f"{output.path}: a file of {size / 1e6:,.1f} MB is over the 50 MB that may be kept in git. "
-                f"Move the snapshot to a store with `{moving_command(output, 'store')}`; "
-                "`autoupdate init --store URL` sets one up."
-            )
+def refuse_if_large(output: Output, content: Content, way_out: str = "") -> None:
+    files = [content.path / name for name in content.files] if content.pointer.is_folder else [content.path]
+    size = max((file.stat().st_size for file in files), default=0)
+    if size > _MOST_BYTES:
+        moving = f"Move it to a store with `{moving_command(output, 'store')}`; `autoupdate init --store URL` sets one."
+        raise UpdateError(
+            f"{output.path}: a file of {size / 1e6:,.1f} MB is over the 50 MB that may be kept in git. "
+            + (way_out or moving)
+        )
 
 
 def refuse_if_private(snapshot: Snapshot, private_repository: bool) -> None:
