@@ -65,7 +65,7 @@ def _client(account: Account) -> "S3Client":
         # R2 refuses Content-MD5 beside the CRC trailer that boto3 would otherwise add.
         request_checksum_calculation="when_required",
         response_checksum_validation="when_required",
-        retries={"mode": "standard", "total_max_attempts": 4},
+        retries={"mode": "legacy", "total_max_attempts": 4},  # Before botocore 1.44, "standard" retries no 429.
         max_pool_connections=32,
         connect_timeout=20,
         signature_version=UNSIGNED if account.anonymous else None,
