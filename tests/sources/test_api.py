@@ -153,7 +153,7 @@ def test_loops_and_signs_of_missed_records_fail(repo, publisher):
         "deep": (Reply("[" * 100_000), {}, "should answer JSON"),
         "error": (second_page(Reply({"results": None, "error": "private"})), {"paging": "next"}, "`error` set"),
         "message": (second_page(Reply({"message": "slow down"})), {"paging": "next"}, "no list at `results`"),
-        "two-lists": (Reply({"cats": RECORDS, "dogs": RECORDS}), {}, "lists at `cats`, `dogs`"),
+        "two-lists": (Reply({"cats": RECORDS, "dogs": RECORDS}), {}, "Found: `cats`, `dogs`"),
         "huge": (Reply(RECORDS * 1000), {}, "AUTOUPDATE_MAX_PAGE_BYTES"),
         "nothing": (Reply([]), {}, "empty"),
         "bad-size": (by_link, {"page_size": 0}, "page_size"),

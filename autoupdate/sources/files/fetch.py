@@ -12,18 +12,18 @@ from autoupdate.base.redact import redact, safe_url
 from autoupdate.sources.faults import NotFound
 from autoupdate.sources.files import dated
 from autoupdate.sources.files.settings import FileSettings
-from autoupdate.sources.files.site import Link, Site
+from autoupdate.sources.files.site import Link, Site, SiteAt
 from autoupdate.sources.job import Fetched, Job
 
 
-def fetch_file(job: Job, site_at: type[Site]) -> Fetched:
+def fetch_file(job: Job, site_at: SiteAt) -> Fetched:
     template = str(job.snapshot.source.target)
     if not dated.is_dated(template):
         return _fetch_from(job, site_at(job, template))
     return _fetch_newest(job, site_at, template)
 
 
-def _fetch_newest(job: Job, site_at: type[Site], template: str) -> Fetched:
+def _fetch_newest(job: Job, site_at: SiteAt, template: str) -> Fetched:
     mark = digest(template)
     last_found = job.remembered.get("period") if job.remembered.get("template") == mark else None
     periods = dated.periods(template, last_found)

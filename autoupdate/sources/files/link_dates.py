@@ -7,6 +7,10 @@ from functools import cache
 Date = tuple[int, ...]  # A year, then perhaps a month, then perhaps a day.
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+MONTH_NAME = (
+    r"jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
+    r"|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?"
+)
 _PARTS = {
     "Y": r"(?P<year>(?:19|20)[0-9]{2})",
     "y": r"(?P<year>[0-9]{2})",
@@ -14,10 +18,9 @@ _PARTS = {
     "m": r"(?P<month>0?[1-9]|1[0-2])",
     "D": r"(?P<day>0[1-9]|[12][0-9]|3[01])",
     "d": r"(?P<day>0?[1-9]|[12][0-9]|3[01])(?:st|nd|rd|th)?",
-    "N": r"(?P<name>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
-    r"|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)(?![a-z])",
+    "N": rf"(?P<name>{MONTH_NAME})(?![a-z])",
     "Q": r"q(?:uarter)?[-_ ]?(?P<quarter>[1-4])",
-    "-": r"[-_./ ]",
+    "-": r"[-_./, ]",
     "~": r"[-_./, +]{0,2}",
     "!": r"m",  # As in 2024M09.
     "+": r"(?:[0-9]{4}|[0-9]{6})?",  # A time of day.

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -34,9 +35,10 @@ class Site(Protocol):
 
     url: str  # The configured address, with its variables expanded.
 
-    def __init__(self, job: Job, url: str) -> None: ...
-
     def links(self) -> list[Link]:
         """Those on the page at `url`, or the files in that folder."""
 
     def download(self, url: str, target: Path, validator: Validator) -> Fetched: ...
+
+
+SiteAt = Callable[[Job, str], Site]  # Given the address as it is configured.
