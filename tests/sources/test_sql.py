@@ -3,14 +3,16 @@
 import gzip
 import json
 import sqlite3
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from datetime import UTC, date, datetime
 from decimal import Decimal
 from functools import cache
 
 import pytest
 
+from autoupdate.base.errors import UpdateError
 from autoupdate.sources.sql import Sql
+from autoupdate.sources.sql.statement import one_reading_statement
 from tests.sources import databases
 from tests.sources.outputs import add, csv_rows, example, failure, leftovers, parquet_table, run, stored, undocumented
 from tests.support.servers import wait_for
@@ -201,6 +203,35 @@ def test_writes_are_refused(repo, db):
         assert ("only reads" if int(name[0]) < len(plain) else "the query failed") in failure(update)
     assert refusal in repo.cli("run", "--dry-run", status=1).output
     assert db.run("select id from orders") == [(1,)] and not leftovers(repo)
+
+
+@pytest.mark.parametrize(
+    ("language", "text", "reads"),
+    [
+        ("mysql", "# it's all; of it\nselect 'it\\'s; into', \"a\\\";\" from t; # done", True),
+        ("mysql", "select 'a\\\\'; delete from t -- '", False),
+        ("mysql", "select 1--1 into outfile 'x'", False),
+        ("mysql", "select '\\'' into outfile 'x' # '", False),
+        ("mysql", "select 1 $a$ into outfile 'x' # $a$", False),
+        ("mysql without escapes", "select 'a\\' into outfile 'x' # '", False),
+        ("postgresql", "select e'it\\'s;', 'C:\\', $$;$$, data #> '{a}' from t -- it's", True),
+        ("postgresql", "select 1 # 2; delete from t", False),
+        ("snowflake", "// it's\nselect 'it\\'s;'", True),
+    ],
+)
+def test_comments_and_quotes_are_read_as_each_database_reads_them(language, text, reads):
+    with nullcontext() if reads else pytest.raises(UpdateError, match="only reads"):
+        assert text.startswith(one_reading_statement(text, language))
+
+
+@on("mysql")
+def test_mysql_takes_its_own_comments_and_escapes(repo, db):
+    text = "# The owner's name; all of it\nselect 1 as id, 'O\\'Neil; #1' as name # it's the last\n;"
+    query(repo, db, "d.csv", text)
+    query(repo, db, "more.csv", text, "id,name\n0,A\n", incremental="id")
+    updates = run(repo)
+    assert stored(repo, updates["d.csv"]) == b"id,name\n1,O'Neil; #1\n"
+    assert stored(repo, updates["more.csv"]) == b"id,name\n0,A\n1,O'Neil; #1\n"
 
 
 ENDLESS = {

@@ -3,6 +3,7 @@
 import hashlib
 import http.client
 import json
+import ssl
 import threading
 import time
 from dataclasses import dataclass, field
@@ -40,11 +41,16 @@ class Reply:
 
 
 class Server:
-    def __init__(self):
+    def __init__(self, certificate=None):
+        """With one of trustme's certificates, it speaks https."""
         self.requests = []
         self._server = _Listener(("127.0.0.1", 0), _Handler)
         self._server.owner = self
-        self.address = f"http://127.0.0.1:{self._server.server_port}"
+        if certificate:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            certificate.configure_cert(context)
+            self._server.socket = context.wrap_socket(self._server.socket, True, do_handshake_on_connect=False)
+        self.address = f"{'https' if certificate else 'http'}://127.0.0.1:{self._server.server_port}"
         threading.Thread(target=self._server.serve_forever, args=(0.05,), daemon=True).start()
 
     def __enter__(self):
@@ -100,8 +106,8 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 class Publisher(Server):
-    def __init__(self, latency=0.0):
-        super().__init__()
+    def __init__(self, latency=0.0, certificate=None):
+        super().__init__(certificate)
         self.latency = latency
         self._pages = {}
 

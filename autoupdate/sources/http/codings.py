@@ -93,6 +93,10 @@ class _Coding:
     starts: tuple[bytes, ...] = (b"",)  # How such a stream can begin.
     endings: tuple[str, ...] = ()  # Of files that are themselves in this form.
 
+    def may_begin(self, first: bytes) -> bool:
+        """Also if the stream was cut off within its first bytes."""
+        return any(start.startswith(first[: len(start)]) for start in self.starts)
+
 
 _GZIP = _Coding(_gunzip, (b"\x1f\x8b",), (".gz", ".tgz"))
 _ZSTD_STARTS = (b"\x28\xb5\x2f\xfd", *(bytes([first]) + b"\x2a\x4d\x18" for first in range(0x50, 0x60)))
@@ -123,7 +127,7 @@ def decoded(chunks: Chunks, header: str, origin: str, name: str = "") -> Chunks:
         first = next(chunks, b"")
         chunks = chain([first], chunks)
         is_the_files_own = not layers and name.lower().endswith(coding.endings) and not _is_packed_twice(coding, first)
-        if first.startswith(coding.starts) and not is_the_files_own:  # Some servers label plain data as gzip.
+        if coding.may_begin(first) and not is_the_files_own:  # Some servers label plain data as gzip.
             chunks = coding.decode(chunks)
     return chunks
 
