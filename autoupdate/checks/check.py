@@ -2,10 +2,16 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
+from itertools import chain
 from typing import Literal
 
+from autoupdate.base import clock
+from autoupdate.checks.history import History
 from autoupdate.compare.differences import Comparison, Finding, TableDiff
+from autoupdate.compare.expectations import Expectations
 from autoupdate.compare.measures import Measures
+from autoupdate.tables.rules import Rules
 
 Action = Literal["hold", "allow", "fail"]
 
@@ -19,9 +25,28 @@ class Policy:
 
 
 @dataclass(frozen=True)
-class Case:
+class Judging:
+    """All that a verdict depends on, other than the two versions."""
+
+    rules: Rules = field(default_factory=Rules)
+    policy: Policy = field(default_factory=Policy)
+    expect: Expectations = field(default_factory=Expectations)
+    history: History = field(default_factory=History)
+    returns_to: str = ""  # Names the earlier version of the base that has this very content, if there is one.
+    now: datetime = field(default_factory=clock.now)
+
+    @property
+    def names_set(self) -> list[str]:
+        """The names that a person wrote in the settings, which may be shown where values may not."""
+        key = self.rules.key
+        keys = [*key, *chain.from_iterable(key.values())] if isinstance(key, Mapping) else key
+        ruled = (name for _, rules in self.expect.tables for name in (*rules.columns, *rules.primary_key))
+        return [*keys, *self.rules.ignore_columns, *self.rules.ignore_members, *self.expect.names(), *ruled]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Case(Judging):
     comparison: Comparison
-    policy: Policy
 
 
 @dataclass(frozen=True)
@@ -33,3 +58,4 @@ class Check:
     on_table: Callable[[TableDiff, Measures, Case], Iterable[Finding]] | None = None  # For each changed table.
     on_whole: Callable[[Case], Iterable[Finding]] | None = None
     limits: Mapping[str, float] = field(default_factory=dict)  # Shares that the user may set, with their defaults.
+    parts: Mapping[str, str] = field(default_factory=dict)  # Patterns with a setting of their own, and their summaries.

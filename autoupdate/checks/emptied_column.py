@@ -14,7 +14,7 @@ def emptied_columns(table: TableDiff, measures: Measures) -> list[str]:
 
 def _emptied(table: TableDiff, measures: Measures, _case: Case) -> Iterator[Finding]:
     if names := emptied_columns(table, measures):
-        yield Finding("hold", "emptied_column", f"Emptied, or nearly so: {quoted(names)}.")
+        yield Finding("hold", "emptied_column", f"Emptied, or nearly so: {quoted(names)}.", (), "emptied", tuple(names))
 
 
 CHECK = Check("emptied_column", "A column lost all its values, or over nine tenths of them.", _emptied)

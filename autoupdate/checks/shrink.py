@@ -11,7 +11,7 @@ def _shrunk(case: Case) -> Iterator[Finding]:
     for file in case.comparison.files:
         if file.old_size and file.new_size and (share := 1 - file.new_size / file.old_size) > limit + 1e-9:
             message = f"{quoted([file.name])} shrank by {share:.1%}; the limit is {limit * 100:g}%."
-            yield Finding("hold", "shrink", message)
+            yield Finding("hold", "shrink", message, pattern="shrink", size=(share,))
 
 
 CHECK = Check(

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 
-from autoupdate.compare.census import Census, Key
 from autoupdate.compare.differences import Cells, MovedColumn, Revision, RowCounts
+from autoupdate.compare.key_count import Key, KeyCount
 from autoupdate.compare.packing import Packing
 from autoupdate.compare.relations import Pair, cells
 from autoupdate.compare.sample import Sample
@@ -36,10 +36,10 @@ class Delta:
         return f"({removed})"
 
 
-def find_delta(pair: Pair, census: Census) -> Delta:
+def find_delta(pair: Pair, key_count: KeyCount) -> Delta:
     """Rows pair up by key. Those with no key, or with one that repeats, compare as a multiset."""
-    key, session = census.key, pair.session
-    has_repeats = not census.unique and bool(pair.shared)
+    key, session = key_count.key, pair.session
+    has_repeats = not key_count.unique and bool(pair.shared)
     packing = Packing(pair.shared, apart=(*key, *pair.shared[:5]))
     columns, gone, came = packing.columns, packing.pack(pair.gone), packing.pack(pair.came)
     if has_repeats:
@@ -61,7 +61,7 @@ def find_delta(pair: Pair, census: Census) -> Delta:
     tests = [ADDED, REMOVED, REVISED, *map(revised_in, others)]
     added, removed, changed, *counts = session.one(f"select {', '.join(map(count_of, tests))} from delta")
     by_column = sorted(zip(others, counts, strict=True), key=lambda item: -item[1])
-    counted = RowCounts(census.old_rows, census.new_rows, added, removed, changed)
+    counted = RowCounts(key_count.old_rows, key_count.new_rows, added, removed, changed)
     return Delta(pair, key, has_repeats, counted, {column: count for column, count in by_column if count})
 
 

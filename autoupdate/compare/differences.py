@@ -1,10 +1,13 @@
 """What a comparison found. Plain values only, so a result outlives the files that it came from."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
-from autoupdate.compare.measures import Measures
+from autoupdate.base.redact import excerpt
+from autoupdate.compare.expectations import Breach
+from autoupdate.compare.measures import Entities, Measures, Span
 
 Verdict = Literal["pass", "hold", "fail"]
 Cells = tuple[str | None, ...]
@@ -18,18 +21,38 @@ class Finding:
     check: str
     message: str
     values: tuple[str, ...] = ()
+    pattern: str = ""  # Tells the kinds of one check apart. A hold with none is never learned.
+    columns: tuple[str, ...] = ()  # Those that it is about.
+    size: tuple[float, ...] = ()  # Larger is graver, in each part.
+    table: str = ""
+    with_values: str = ""  # Said in place of `message` where values may be shown.
+    is_habit: bool = False  # A hold that became a note, since people have merged the like several times.
 
     def text(self, show_values: bool) -> str:
-        return f"{self.message} For example: {quoted(self.values)}." if show_values and self.values else self.message
+        if not show_values:
+            return self.message
+        sentence = self.with_values or self.message
+        return f"{sentence} For example: {quoted(self.values)}." if self.values else sentence
+
+    def framed(self, before: str, after: str = "") -> "Finding":
+        with_values = self.with_values and before + self.with_values + after
+        return replace(self, message=before + self.message + after, with_values=with_values)
 
 
-def quoted(names: Sequence[str], most: int = 8) -> str:
+QUOTED_NAMES = re.compile(r"“[^”]*”(?:, “[^”]*”)*(?: and (?P<more>[\d,]+) more)?")
+
+
+def quoted(names: Sequence[str], most: int = 8, total: int = 0) -> str:
+    """Every name from the data goes into a sentence this way. `total` counts those that `names` is a part of."""
     shown = ", ".join(f"“{shorten(name).replace('”', chr(34))}”" for name in names[:most])
-    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
+    rest = max(total, len(names)) - len(names[:most])
+    return f"{shown} and {rest:,} more" if rest else shown
 
 
 def shorten(text: str, length: int = 80) -> str:
-    return text if len(text) <= length else text[: length - 1] + "…"
+    """Masks secrets first, so that the cut can't hide one."""
+    start = excerpt(text, length + 1)
+    return start if len(start) <= length else start[: length - 1] + "…"
 
 
 def common_start(one: Sequence[str], other: Sequence[str]) -> int:
@@ -112,6 +135,11 @@ class TableDiff:
     time_column: str = ""
     series: tuple[Series, ...] = ()
     profiles: tuple[ColumnProfile, ...] = ()
+    period: Span | None = None
+    entities: Entities | None = None
+    measurements: tuple[str, ...] = ()
+    breaches: tuple[Breach, ...] = ()  # Of the user's rules,
+    rules_met: tuple[str, ...] = ()  # and the tables and columns that those rules found here.
     measures: Measures | None = None  # None for a table with no last version.
 
     @property
@@ -132,6 +160,15 @@ class TableDiff:
             "rows": asdict(self.rows),
             "columns": {"added": list(self.columns_added), "removed": list(self.columns_removed)},
             "cells_changed_by_column": {column.name: column.cells for column in self.moved},
+        }
+        span, entities = self.period, self.entities
+        result["period"] = span and {"column": ", ".join(span.columns) or None, "old": span.old, "new": span.new}
+        result["entities"] = entities and {
+            "columns": list(entities.columns),
+            "added": list(entities.added.examples),
+            "removed": list(entities.removed.examples),
+            "added_count": entities.added.count,
+            "removed_count": entities.removed.count,
         }
         if show_values:
             result["revisions"] = [{**asdict(revision), "key": list(revision.key)} for revision in self.revisions]
@@ -170,6 +207,8 @@ class Comparison:
     first: bool = False  # There was no last version to compare with.
     unchanged_members: int = 0  # These are not among `tables` and `files`.
     several: bool = False  # An archive or folder, or a file with several tables, so that findings must name theirs.
+    usual_revised_share: float | None = None  # Of its rows, by the snapshot's history.
+    known_names: frozenset[str] = frozenset()  # Those that a person has accepted or set.
     not_checked: str = ""  # Why automerge must leave this to a person, though nothing holds it.
     ignore: str = ""  # The setting, as one line of YAML, under which the two versions would be the same.
 
@@ -178,10 +217,23 @@ class Comparison:
         verdicts = {finding.verdict for finding in self.findings}
         return "fail" if "fail" in verdicts else "hold" if "hold" in verdicts else "pass"
 
+    @property
+    def outcome(self) -> str:
+        """The verdict, where a pass is "same" or "not checked" if it is that."""
+        if self.same:
+            return "same"
+        return "not checked" if self.verdict == "pass" and self.not_checked else self.verdict
+
     def to_json(self, show_values: bool) -> dict[str, Any]:
+        from autoupdate.compare.privacy import shown
+
+        return shown(self, show_values)._as_json(show_values)
+
+    def _as_json(self, show_values: bool) -> dict[str, Any]:
         return {
             "same": self.same,
             "verdict": self.verdict,
+            "not_checked": self.not_checked or None,
             "findings": [
                 {"verdict": finding.verdict, "check": finding.check, "message": finding.text(show_values)}
                 for finding in self.findings

@@ -1,45 +1,61 @@
 """Finds the columns that identify a row."""
 
-import re
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 from math import prod
 
-from autoupdate.compare.census import Census, Key, take_census
+from autoupdate.compare.key_count import Key, KeyCount, count_keys
+from autoupdate.compare.names import is_id_name, is_row_number_name, is_time_name
+from autoupdate.compare.periods import Dating
 from autoupdate.compare.relations import BEYOND_HEADER, Pair, Relation, cells
 from autoupdate.compare.sample import Sample
 from autoupdate.tables.table import Row
-from autoupdate.tables.values import is_date
 
-TIME_NAME = re.compile(r"(?i)(^|[\W_])(year|date|month|week|day|quarter|period|time|datetime|jahr|datum|anno)$")
-_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key|code|iso\d?|uuid|symbol|fips|zip|sku|no|nr|geoid)($|[\W_]))|[a-z]I[dD]$")
-_ROW_NUMBER_NAME = re.compile(r"(?i)index|row|row.?(number|num|no)|unnamed: 0|column 1|#")
 _MOST_CANDIDATES = 10
 _MOST_GUESSES = 5
 _ENOUGH_TO_TRUST = 10  # Rows that a column must have told apart before its repeats count as duplicates.
+_FEW_REPEATS = 0.02  # A key may repeat in this share of the rows, where nothing else tells them apart.
+_NEVER = (BEYOND_HEADER, "geometry", "wkb_geometry", "geom")
 
 
-def infer_key(pair: Pair, old: Sample, new: Sample) -> Census:
-    """Guesses from the samples and tests on all rows. Rows that refute a guess join the samples for the next."""
-    names = [pair.names[column] for column in pair.shared]
+def infer_key(pair: Pair, old: Sample, new: Sample, datings: Sequence[Dating], last: Key = ()) -> KeyCount:
+    """Guesses from the samples and tests on all rows. Rows that refute a guess join the samples for the next.
+
+    `last` is the key of the last accepted update, which stays for as long as it serves.
+    """
+    if last and _still_serves(pair, counted := count_keys(pair, last)):
+        return counted
+    names = pair.names[: len(pair.shared)]
     before, after = old.rows(names), new.rows(names)
-    candidates = _candidates(names, old if old.size else new)
+    guesser = _Guesser(names, old if old.size else new, datings)
     for _ in range(_MOST_GUESSES):
-        key = _guess(pair.names, candidates, before, after)
+        key = guesser.guess(before, after)
         if not key:
             break
-        census = take_census(pair, key)
-        clashes = [[], []] if census.unique else [_clashes(pair, side, key) for side in (pair.old, pair.new)]
+        counted = count_keys(pair, key)
+        clashes = [[], []] if counted.unique else [_clashes(pair, side, key) for side in (pair.old, pair.new)]
         if not any(clashes):
-            return census
+            return counted
         before += clashes[0]
         after += clashes[1]
-    # The last version may have had a key that the new one breaks, which the checks should hear of.
-    if old.size >= _ENOUGH_TO_TRUST and (key := _guess(pair.names, candidates, before, before)):
-        census = take_census(pair, key)
-        if not _clashes(pair, pair.old, key):
-            return census
-    return take_census(pair, ())
+    # The last version may have had a key that the new one breaks, which the checks should hear of; or nearly a key.
+    if old.size >= _ENOUGH_TO_TRUST:
+        sampled = old.rows(names)
+        for rows, repeats in ((before, 0.0), (sampled, _FEW_REPEATS)):
+            if (key := guesser.guess(rows, rows, repeats)) and _repeats(pair, pair.old, key) <= repeats:
+                return count_keys(pair, key)
+    return count_keys(pair, ())
+
+
+def _still_serves(pair: Pair, counted: KeyCount) -> bool:
+    return counted.unique or _repeats(pair, pair.old, counted.key) <= _FEW_REPEATS
+
+
+def _repeats(pair: Pair, side: Relation, key: Key) -> float:
+    """The share of the distinct rows whose key an earlier one has."""
+    rows = f"select distinct hash({cells(key)}) as k, hash({cells(pair.shared)}) from {side.rows}"
+    keys, total = pair.session.one(f"select count(*), sum(n) from (select count(*) as n from ({rows}) group by k)")
+    return float(1 - keys / total) if total else 0
 
 
 def _clashes(pair: Pair, side: Relation, key: Key) -> list[Row]:
@@ -51,61 +67,79 @@ def _clashes(pair: Pair, side: Relation, key: Key) -> list[Row]:
     return pair.session.all(f"{rows} order by {cells(key)}, {cells(pair.shared)} limit 400")
 
 
-def _candidates(names: Sequence[str], sample: Sample) -> list[int]:
-    """The columns that could name something, the likeliest first. Measurements can't."""
+class _Guesser:
+    def __init__(self, names: Sequence[str], sample: Sample, datings: Sequence[Dating]) -> None:
+        self._names = names
+        self._sample = sample
+        self._dates = {column for dating in datings for column in dating.columns}
+        # The parts of a date are in a key together, or not at all.
+        spread = next((dating.columns for dating in datings if len(dating.columns) > 1), ())
+        alone = [(column,) for column in range(len(names)) if column not in spread and self._names_things(column)]
+        alone.sort(key=lambda part: part[0] > 3 and not self._is_hinted(part[0]))
+        self._parts = [spread, *alone][:_MOST_CANDIDATES] if spread else alone[:_MOST_CANDIDATES]
 
-    def names_things(position: int, name: str) -> bool:
-        if name in (BEYOND_HEADER, "geometry", "wkb_geometry", "geom"):
-            return False
-        if position == 0 or _is_hinted(name) or not sample.is_numeric(name):
-            return True
+    def _is_hinted(self, column: int) -> bool:
+        return bool(column in self._dates or is_id_name(self._names[column]) or is_time_name(self._names[column]))
+
+    def _names_things(self, column: int) -> bool:
+        """Measurements don't, nor do lists and long texts."""
+        name, sample = self._names[column], self._sample
         glance = sample.glance(name)
-        few = len(set(sample.column(name))) <= sample.size / 4 and position < len(names) - 1
-        return all(map(is_date, glance)) or (few and all(map(str.isdecimal, glance)))
+        if name in _NEVER or any(cell[:1] in "[{" and cell[-1:] in "]}" for cell in glance):
+            return False
+        if column == 0 or self._is_hinted(column) or not sample.is_quantity(name):
+            return True
+        if not all(map(str.isdecimal, glance)):
+            return False
+        variety = len(set(sample.column(name)))
+        is_code = len(set(map(len, glance))) == 1 and len(glance[0]) > 3 and variety == sample.size >= _ENOUGH_TO_TRUST
+        is_last = column == len(self._names) - 1
+        return (is_code and column < 3 and not is_last) or (not is_last and self._is_dimension(name, variety))
 
-    found = [position for position, name in enumerate(names) if names_things(position, name)]
-    return sorted(found, key=lambda position: position > 3 and not _is_hinted(names[position]))[:_MOST_CANDIDATES]
+    def _is_dimension(self, name: str, variety: int) -> bool:
+        """Ages and grades each turn up about as often as the others. Scores and counts don't."""
+        if variety > self._sample.size / 4:
+            return False
+        cells = self._sample.column(name)
+        counts = sorted(map(cells.count, set(cells)))
+        return counts[-1] <= 2 * counts[len(counts) // 4] + 1 or variety <= 2
 
+    def guess(self, before: list[Row], after: list[Row], repeats: float = 0) -> Key:
+        old, new = _Columns(before, repeats), _Columns(after, repeats)
+        matches: dict[Key, int] = {}
+        for size in range(1, len(self._parts) + 1):
+            for parts in combinations(self._parts, size):
+                key = tuple(sorted(column for part in parts for column in part))
+                is_whole_row = len(key) == len(self._names) > 1  # Then every revision would count as a lost key.
+                if not is_whole_row and not any(set(found) < set(key) for found in matches):
+                    old_keys = old.unique_keys(key)
+                    if old_keys is not None and (new_keys := new.unique_keys(key)) is not None:
+                        matches[key] = len(old_keys & new_keys)
+            enough = min(old.size, new.size) * 0.9
+            if any(count >= enough and not self._numbers_rows(key) for key, count in matches.items()):
+                break
+        # Too few matches tell nothing: the samples may come from different parts of a shuffled table.
+        best = max((count for key, count in matches.items() if not self._numbers_rows(key)), default=0)
+        expected = best * 0.95 if best >= min(old.size, new.size) / 10 else 0
 
-def _is_hinted(name: str) -> bool:
-    return bool(_ID_NAME.search(name) or TIME_NAME.search(name))
+        def rank(key: Key) -> tuple[object, ...]:
+            has_blanks = any(new.has_blanks(column) for column in key)
+            ids = sum(bool(is_id_name(self._names[column])) for column in key)
+            return (matches[key] < expected, self._numbers_rows(key), len(key), has_blanks, -ids, key)
 
+        return min(matches, key=rank, default=())
 
-def _guess(names: Sequence[str], candidates: list[int], before: list[Row], after: list[Row]) -> Key:
-    old, new = _Columns(before), _Columns(after)
-    matches: dict[Key, int] = {}
-    for size in range(1, len(candidates) + 1):
-        for key in combinations(sorted(candidates), size):
-            is_whole_row = size == len(names) > 1  # Then every revision would count as a lost key.
-            if not is_whole_row and not any(set(found) < set(key) for found in matches):
-                old_keys = old.unique_keys(key)
-                if old_keys is not None and (new_keys := new.unique_keys(key)) is not None:
-                    matches[key] = len(old_keys & new_keys)
-        enough = min(old.size, new.size) / 2
-        if any(count >= enough and not _is_row_number(names, key) for key, count in matches.items()):
-            break
-    # Too few matches tell nothing: the samples may come from different parts of a shuffled table.
-    best = max(matches.values(), default=0)
-    expected = best / 2 if best >= min(old.size, new.size) / 10 else 0
-
-    def rank(key: Key) -> tuple[object, ...]:
-        has_blanks = any(new.has_blanks(column) for column in key)
-        ids = sum(bool(_ID_NAME.search(names[column])) for column in key)
-        return (matches[key] < expected, _is_row_number(names, key), len(key), has_blanks, -ids, key)
-
-    return min(matches, key=rank, default=())
-
-
-def _is_row_number(names: Sequence[str], key: Key) -> bool:
-    return any(_ROW_NUMBER_NAME.fullmatch(names[column]) for column in key)
+    def _numbers_rows(self, key: Key) -> bool:
+        return any(is_row_number_name(self._names[column]) for column in key)
 
 
 class _Columns:
     """Distinct rows, held by column."""
 
-    def __init__(self, rows: list[Row]) -> None:
+    def __init__(self, rows: list[Row], repeats: float) -> None:
         distinct = dict.fromkeys(rows)
         self.size = len(distinct)
+        self._needed = self.size * (1 - repeats)
         self._cells = list(zip(*distinct, strict=True))
         self._variety: dict[int, int] = {}
 
@@ -121,7 +155,7 @@ class _Columns:
     def unique_keys(self, key: Key) -> set[Row] | None:
         if not self.size:
             return set()
-        if prod(self._varieties(key)) < self.size:
+        if prod(self._varieties(key)) < self._needed:
             return None
         keys: set[Row] = set(zip(*(self._cells[column] for column in key), strict=True))
-        return keys if len(keys) == self.size else None
+        return keys if len(keys) >= self._needed else None

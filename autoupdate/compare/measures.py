@@ -1,13 +1,18 @@
-"""What was measured of one table's change. The checks and the reports read these, and run no query of their own."""
+"""What was measured of one table's change. The checks and the reports read these, and run no query of their own.
 
-from dataclasses import dataclass
+In a large change, counts of cells are estimated from an even sample of the differing ones.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
 
 from autoupdate.tables.table import Geometry
 
 
 @dataclass(frozen=True)
 class Count:
-    """How many there are of something, and a few of them."""
+    """How many there are of something, and a few of them. The examples are values from the data."""
 
     count: int = 0
     examples: tuple[str, ...] = ()
@@ -32,6 +37,107 @@ class ColumnKinds:
 
 
 @dataclass(frozen=True)
+class Span:
+    """The periods of both versions, as [first, last] in ISO form. None for a version that has none."""
+
+    columns: tuple[str, ...]  # Empty where each period is a column of its own.
+    grain: str
+    old: tuple[str, str] | None
+    new: tuple[str, str] | None
+    is_series: bool = False  # The period is part of the key.
+    first_added: str = ""  # The first period after the old version's last.
+    periods_added: int = 0  # After the old version's last.
+    rows_added: int = 0  # In those periods.
+    rows_rolled_off: int = 0  # From before the new version's first period.
+    last_is_whole: bool = False  # The last period has several rows, and as many as the one before it.
+    unreadable: Count = Count()  # New rows whose date names no day, such as 30 February.
+    end: datetime | None = None  # The start of the new version's last period.
+    leap: timedelta = timedelta()  # The longest gap before a period that is new at either end.
+    usual_gap: timedelta = timedelta()  # The longest between the old version's periods.
+
+
+@dataclass(frozen=True)
+class Entities:
+    """The things that the rows are about, such as countries. Examples are their names."""
+
+    columns: tuple[str, ...]
+    added: Count = Count()
+    removed: Count = Count()
+    in_added_periods: int = 0
+
+
+@dataclass(frozen=True)
+class Vanished:
+    """Values of some columns that lost all their rows, of which each had several."""
+
+    columns: tuple[str, ...]
+    names: Count
+    rows: int
+
+
+@dataclass(frozen=True)
+class Shifted:
+    """Entities whose whole series moved, apart from the others."""
+
+    names: Count
+    ratio: float
+
+
+@dataclass(frozen=True)
+class Revised:
+    """What became of the accepted values of one column. A move of 2 is a doubling or a halving."""
+
+    name: str
+    cells: int
+    filled: int  # Of the rows that both versions have, those with a value before; and with one that was not 0.
+    nonzero: int
+    is_numeric: bool = False
+    blanked: int = 0
+    zeroed: int = 0
+    constant: Count = Count()  # Different values that all became this one.
+    is_placeholder: bool = False  # That value looks like -999, and is far from those that it replaced.
+    rounded: int = 0  # Cells that lost their decimals,
+    fractional: int = 0  # of those revised that had some.
+    displaced: int = 0  # Cells that hold what another row held, beyond what chance explains.
+    scatter: float = 0  # How far cells moved, where 1 is the distance between two rows drawn at random.
+    swapped_with: str = ""
+    ratio: float = 1  # New over old, in the typical revised cell.
+    at_ratio: int = 0  # Cells that have just that ratio; 0 unless most of those that moved share it.
+    total_ratio: float = 1  # New over old, on average over all rows.
+    moved: Mapping[float, int] = field(default_factory=dict)  # Cells that moved at least so far.
+    settled_moved: Mapping[float, int] = field(default_factory=dict)  # The same, without the recent periods.
+    leapt: Count = Count()  # Cells that moved a hundredfold, to far outside the column's range.
+    leap_ratio: float = 1  # In the typical cell that moved far.
+    shifted: Shifted | None = None
+    rewritten: int = 0  # Texts that differ in more than their digits or their case.
+    backdated: int = 0  # Dates that are now earlier.
+
+
+@dataclass(frozen=True)
+class Fresh:
+    """The new values of one column, beside the last ones of their own series."""
+
+    name: str
+    cells: int
+    compared_with: int  # Earlier values of a series.
+    far: Count = Count()  # Far outside the range of those.
+    very_far: int = 0
+    ratio: float = 1  # Of the typical far value to the earlier ones.
+    blank: int = 0  # Where none of the earlier ones was.
+    swapped_with: str = ""
+
+
+@dataclass(frozen=True)
+class Garbling:
+    """New cells of one column whose text looks damaged."""
+
+    name: str
+    encoded_twice: Count = Count()
+    letters_lost: Count = Count()
+    zeros_stripped: Count = Count()
+
+
+@dataclass(frozen=True)
 class Measures:
     keys_lost: int = 0
     duplicates: Count = Count()
@@ -39,3 +145,11 @@ class Measures:
     kinds: tuple[ColumnKinds, ...] = ()
     retyped: tuple[str, ...] = ()  # Columns that the format itself typed as numbers, and now as text.
     geometry: tuple[Geometry, Geometry] | None = None
+    long_rows: tuple[int, int] = (0, 0)  # With more fields than the header, in the old version and the new.
+    short_rows: tuple[int, int] = (0, 0)
+    vanished: tuple[Vanished, ...] = ()
+    tail_lost: int = 0  # The old version's last rows, in the file's order, that are all gone.
+    continued: tuple[str, ...] = ()  # Added or removed columns that only move a run of periods on.
+    revised: tuple[Revised, ...] = ()
+    fresh: tuple[Fresh, ...] = ()
+    garbling: tuple[Garbling, ...] = ()

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property, partial
 
 from autoupdate.compare.cancel import cancel
@@ -63,20 +63,36 @@ def spooled(table: Table, scratch: Scratch) -> Table:
     """The table as our own, more lenient, reader sees it. The surplus of ragged rows gets a column."""
     if table.source and not (isinstance(table.source, Lines) and table.source.delimiter):
         return table
-    width, ragged = len(table.columns), False
+    width, long_rows, short_rows = len(table.columns), 0, 0
+    has_fields = bool(table.source or table.count is None)  # Delimited text, where a missing field is None.
 
     def rows() -> Iterator[Row]:
-        nonlocal ragged
+        nonlocal long_rows, short_rows
         for row in table.rows():
             if len(row) > width:
-                ragged = True
+                long_rows += 1
                 row = [*row[:width], ", ".join(cell or "" for cell in row[width:])]
+            elif has_fields and row and row[-1] is None:
+                short_rows += 1
             yield row
 
     spool = Spool(scratch)
     spool.extend(rows())
-    columns = (*table.columns, BEYOND_HEADER) if ragged else table.columns
-    return replace(table, columns=columns, source=spool.lines, count=spool.count)
+    columns = (*table.columns, BEYOND_HEADER) if long_rows else table.columns
+    staged = replace(table, columns=columns, source=spool.lines, count=spool.count)
+    return _Spooled(
+        **{field.name: getattr(staged, field.name) for field in fields(Table)}, ragged=(long_rows, short_rows)
+    )
+
+
+@dataclass(frozen=True)
+class _Spooled(Table):
+    ragged: tuple[int, int] = (0, 0)
+
+
+def ragged_rows(table: Table) -> tuple[int, int]:
+    """How many rows have more fields than the header, and fewer. The engine reads no such file in place."""
+    return table.ragged if isinstance(table, _Spooled) else (0, 0)
 
 
 @contextmanager
@@ -98,7 +114,7 @@ def load(session: Session, old: Table, new: Table, ignored: Sequence[str], scrat
         return rest and (read(replace(old, source=rest[0])).rows, read(replace(new, source=rest[1])).rows)
 
     if is_large(old) or is_large(new):
-        with ThreadPoolExecutor(1) as beside:  # Python cancels while the engine takes its census.
+        with ThreadPoolExecutor(1) as beside:  # Python cancels while the engine counts the keys.
             yield Pair(session, names, shared, read(old), read(new), beside.submit(leftovers))
     else:
         before = _store_rows(session, "old_rows", read(old).rows, names)

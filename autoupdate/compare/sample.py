@@ -1,9 +1,10 @@
 """The first rows of a table, from which we guess what its columns are. The engine then checks each guess in full."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import chain, islice
 
+from autoupdate.tables.engine import literal
 from autoupdate.tables.table import Row, Table
 from autoupdate.tables.values import filled, is_number
 
@@ -11,6 +12,10 @@ _MOST_ROWS = 1000
 _MOST_CELLS = 100_000
 _MOST_CHARACTERS = 1 << 23
 _GLANCE = 40  # Cells that are enough to tell what kind a column is.
+_UNITS = "$€£¥%"
+_GROUPING = " '\xa0\u2009\u202f"
+_DECIMAL_COMMA = re.compile(r"(?m)\.\d+,|^-?0,|,(\d\d?|\d{4,})\D*$")
+_LARGEST = 1e150
 
 
 class Sample:
@@ -26,6 +31,7 @@ class Sample:
         self.complete = next(rest, None) is None
         self.size = len(rows)
         self._columns = dict(zip(table.columns, zip(*rows, strict=False), strict=False))
+        self._marks: dict[str, dict[int, str]] = {}
         self._glances: dict[str, list[str]] = {}  # A cached method would be a cycle, and keep the rows alive.
 
     def column(self, name: str) -> Row:
@@ -45,12 +51,44 @@ class Sample:
         cells = self.glance(name)
         return bool(cells) and sum(1 for _ in filter(is_number, cells)) >= 0.9 * len(cells)
 
+    def is_quantity(self, name: str) -> bool:
+        """Numbers, perhaps with a currency or a percent sign."""
+        cells = self.glance(name)
+        return bool(cells) and sum(1 for cell in cells if is_number(cell.strip(_UNITS))) >= 0.9 * len(cells)
+
+    def _respelling(self, name: str) -> list[tuple[str, str]]:
+        """The replacements that make this column's numbers plain."""
+        text = "\n".join(self.glance(name))
+        steps = [(mark, "") for mark in f"{_UNITS}{_GROUPING}" if mark in text]
+        if _DECIMAL_COMMA.search(text):
+            steps += [(".", ""), (",", ".")]
+        elif "," in text:
+            steps.append((",", ""))
+        return [*steps, ("−", "-")] if "−" in text else steps
+
     def as_number(self, name: str, cell: str) -> str:
         """SQL for the number in a cell of this column, or null."""
-        with_comma = [text for text in self.glance(name) if "," in text]
-        if any(re.search(r"\.\d+,|^-?0,|,(\d\d?|\d{4,})$", text) for text in with_comma):
-            cell = f"replace(replace({cell}, '.', ''), ',', '.')"
-        elif with_comma:
-            cell = f"replace({cell}, ',', '')"
+        for mark, plain in self._respelling(name):
+            cell = f"replace({cell}, {literal(mark)}, '{plain}')"
         number = f"try_cast({cell} as double)"
-        return f"(case when abs({number}) < 1e150 then {number} end)"
+        return f"(case when abs({number}) < {_LARGEST} then {number} end)"
+
+    def number_reader(self, name: str) -> Callable[[str | None], float | None]:
+        """As `as_number`, for cells that have left the engine."""
+        if name not in self._marks:
+            self._marks[name] = str.maketrans(dict(self._respelling(name)))
+        marks = self._marks[name]
+        return (lambda cell: _number((cell or "").translate(marks))) if marks else _number
+
+    def numbers(self, name: str, cells: Iterable[str | None]) -> list[float | None]:
+        return list(map(self.number_reader(name), cells))
+
+
+def _number(text: str | None) -> float | None:
+    if not text:
+        return None
+    try:
+        number = float(text)
+    except ValueError:
+        return None
+    return number if abs(number) < _LARGEST and "_" not in text else None

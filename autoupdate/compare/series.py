@@ -5,7 +5,7 @@ from collections import defaultdict
 
 from autoupdate.compare.delta import Delta, relative_change
 from autoupdate.compare.differences import Series, label
-from autoupdate.compare.keys import TIME_NAME
+from autoupdate.compare.names import is_time_name
 from autoupdate.compare.sample import Sample
 from autoupdate.tables.engine import literal
 from autoupdate.tables.values import is_period
@@ -71,7 +71,7 @@ def _in_time_order(period: str) -> str:
 def _time_column(delta: Delta, sample: Sample) -> int | None:
     def holds_periods(column: int) -> bool:
         cells = sample.glance(delta.pair.names[column])
-        named = TIME_NAME.search(delta.pair.names[column]) or (column in delta.key and "-" in "".join(cells))
+        named = is_time_name(delta.pair.names[column]) or (column in delta.key and "-" in "".join(cells))
         return bool(named and cells) and sum(1 for _ in filter(is_period, cells)) >= 0.9 * len(cells)
 
     steady = (column for column in (*delta.key, *delta.pair.shared) if column not in delta.cells_changed)

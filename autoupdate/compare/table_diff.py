@@ -2,18 +2,23 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import TypeVar
 
-from autoupdate.compare import structure
-from autoupdate.compare.census import take_census
+from autoupdate.compare.breaches import find_breaches
 from autoupdate.compare.delta import ADDED, REMOVED, example_rows, find_delta, lost_keys, movements
 from autoupdate.compare.differences import ColumnProfile, RowCounts, TableDiff
+from autoupdate.compare.expectations import Breach
+from autoupdate.compare.extent import find_entities, find_span
+from autoupdate.compare.key_count import count_keys
 from autoupdate.compare.keys import infer_key
-from autoupdate.compare.measures import Measures
+from autoupdate.compare.measuring import measure
+from autoupdate.compare.periods import datings
 from autoupdate.compare.profiles import profile
 from autoupdate.compare.relations import WIDEST_TABLE, Pair, is_large, load, relation, spooled
 from autoupdate.compare.sample import Sample
 from autoupdate.compare.series import find_series
+from autoupdate.compare.shape import find_shape
 from autoupdate.compare.wanted import Wanted
 from autoupdate.tables.engine import EngineError, Session
 from autoupdate.tables.rules import Rules
@@ -34,11 +39,30 @@ class TooLarge(Unreadable):
     """The data may be sound, but the engine could not get through it."""
 
 
+def _spellings(name: str, table: Table) -> tuple[str, ...]:
+    """The names by which a setting may mean this table."""
+    return (name, table.name, name.removesuffix(f":{table.name}"), name.rpartition("/")[2])
+
+
 def declared_key(rules: Rules, name: str, table: Table) -> tuple[str, ...]:
     if isinstance(rules.key, Mapping):
-        spellings = (name, table.name, name.removesuffix(f":{table.name}"), name.rpartition("/")[2])
-        return next((rules.key[spelling] for spelling in spellings if spelling in rules.key), ())
+        return next((rules.key[spelling] for spelling in _spellings(name, table) if spelling in rules.key), ())
     return rules.key
+
+
+def _with_breaches(diff: TableDiff, table: Table, request: Request) -> TableDiff:
+    names = ("", *_spellings(diff.name, table))
+    applying = [(name, rules) for name, rules in request.wanted.expect.tables if name in names]
+    if not applying:
+        return diff
+
+    def work(session: Session, staged: Table) -> list[Breach]:
+        found = (find_breaches(session, staged, rules, needs_all=bool(name)) for name, rules in applying)
+        return list(chain.from_iterable(found))
+
+    breaches = _with_engine(work, diff.name, [table], request.scratch)
+    met = (name for of, rules in applying for name in (of, *rules.columns) if name == of or name in table.columns)
+    return replace(diff, breaches=tuple(breaches), rules_met=tuple(met))
 
 
 def describe(name: str, table: Table, request: Request) -> TableDiff:
@@ -58,13 +82,14 @@ def describe(name: str, table: Table, request: Request) -> TableDiff:
             [table],
             request.scratch,
         )
-    return TableDiff(
+    described = TableDiff(
         name,
         RowCounts(0, count, added=count),
         table.columns,
         key=key if set(key) <= set(table.columns) else (),
         profiles=tuple(ColumnProfile(column, None, figures) for column, figures in profiles.items()),
     )
+    return _with_breaches(described, table, request)
 
 
 def _count(table: Table) -> int:
@@ -84,7 +109,7 @@ def diff_table(name: str, old: Table, new: Table, request: Request) -> TableDiff
         with load(session, before, after, request.rules.ignore_columns, request.scratch) as pair:
             return _diff(name, request, pair, before, after)
 
-    return _with_engine(work, name, [old, new], request.scratch)
+    return _with_breaches(_with_engine(work, name, [old, new], request.scratch), new, request)
 
 
 def _with_engine(work: Callable[..., Result], name: str, tables: list[Table], scratch: Scratch) -> Result:
@@ -104,13 +129,18 @@ def _with_engine(work: Callable[..., Result], name: str, tables: list[Table], sc
 
 
 def _diff(name: str, request: Request, pair: Pair, old: Table, new: Table) -> TableDiff:
-    rules = request.rules
     before, after = Sample(old), Sample(new)
     compared = pair.names[: len(pair.shared)]
-    declared = declared_key(rules, name, new)
+    dates = datings(compared, before if before.size else after)
+    declared = declared_key(request.rules, name, new)
     inferred = not declared or not set(declared) <= set(compared)
-    census = infer_key(pair, before, after) if inferred else take_census(pair, tuple(map(compared.index, declared)))
-    delta = find_delta(pair, census)
+    if inferred:
+        key_count = infer_key(pair, before, after, dates, request.wanted.last_key(compared))
+    else:
+        key_count = count_keys(pair, tuple(map(compared.index, declared)))
+    delta = find_delta(pair, key_count)
+    shape = find_shape(delta, dates, before if before.size else after)
+    span = find_span(delta, shape, before, after)
     moved, revisions = movements(delta, before)
     keys_lost, lost_examples = lost_keys(delta)
     diff = TableDiff(
@@ -126,16 +156,11 @@ def _diff(name: str, request: Request, pair: Pair, old: Table, new: Table) -> Ta
         lost_keys=lost_examples,
         added_rows=example_rows(delta, ADDED),
         removed_rows=example_rows(delta, REMOVED),
+        period=span,
+        entities=find_entities(delta, shape, span, before, after),
+        measurements=tuple(compared[column] for column in shape.measurements),
+        measures=replace(measure(delta, shape, span, (old, new), (before, after)), keys_lost=keys_lost),
     )
-    measures = Measures(
-        keys_lost=keys_lost,
-        duplicates=structure.new_duplicates(delta),
-        repeated_headers=structure.repeated_headers(delta, old, new),
-        kinds=structure.column_kinds(delta, before, after),
-        retyped=tuple(name for name in pair.names if name in old.numbers and name in new.texts),
-        geometry=(old.geometry, new.geometry) if old.geometry and new.geometry else None,
-    )
-    diff = replace(diff, measures=measures)
     if (request.wanted.chart or request.wanted.profile) and diff.differs and diff.rows.new:
         time_column, series = find_series(delta, after, every=request.wanted.profile)
         diff = replace(diff, time_column=time_column, series=series)

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, create_model
 
 from autoupdate.checks.check import Policy
-from autoupdate.checks.registry import CHECKS
+from autoupdate.checks.registry import CHECKS, SWITCHES
 from autoupdate.snapshot.content_settings import ContentSettings
+from autoupdate.snapshot.expect_settings import Expect
 from autoupdate.snapshot.schema import Section
 from autoupdate.tables.rules import Rules
 
@@ -39,7 +40,7 @@ class _Checks(Section):
     @property
     def policy(self) -> Policy:
         given = self.model_dump(by_alias=True, exclude_none=True)
-        actions = {name: given[name] for name in CHECKS if name in given}
+        actions = {name: given[name] for name in SWITCHES if name in given}
         return Policy(actions, {name: given[name] for name in _LIMITS if name in given})
 
     def action(self, hold: str) -> str:
@@ -49,7 +50,7 @@ class _Checks(Section):
 _LIMITS = [limit for check in CHECKS.values() for limit in check.limits]
 # A field is not named after its check, since pydantic keeps `schema` for itself.
 _FIELDS: dict[str, Any] = {
-    f"{name}_": (Action | None, Field(None, alias=name, description=check.summary)) for name, check in CHECKS.items()
+    f"{name}_": (Action | None, Field(None, alias=name, description=summary)) for name, summary in SWITCHES.items()
 }
 _FIELDS |= dict.fromkeys(_LIMITS, (Share | None, None))
 if TYPE_CHECKING:
@@ -61,6 +62,8 @@ else:
 class CheckSettings(ContentSettings):
     checks: Checks = Field(default_factory=Checks)
     """How strict the checks are."""
+    expect: Expect = Field(default_factory=Expect)
+    """Your own rules for the data."""
 
     @property
     def rules(self) -> Rules:

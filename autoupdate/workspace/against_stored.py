@@ -1,23 +1,45 @@
-"""Compares new content with a version in the store."""
+"""Judges new content against a version in the store, by a snapshot's own settings."""
+
+import posixpath
 
 from autoupdate.base.content import Content
-from autoupdate.checks.verdict import judge
-from autoupdate.compare import Comparison, compare
+from autoupdate.base.errors import UpdateError
+from autoupdate.checks.check import Judging
+from autoupdate.checks.verdict import assess
+from autoupdate.compare.differences import Comparison
 from autoupdate.compare.wanted import Wanted
+from autoupdate.git.tree import Tree
+from autoupdate.snapshot.outputs import inside
 from autoupdate.snapshot.update import Output, Snapshot
 from autoupdate.store import Stores
 
 
+def judging_of(tree: Tree, snapshot: Snapshot) -> Judging:
+    """With no history."""
+
+    def read(name: str) -> bytes:
+        path = inside("`expect.table_schema`", posixpath.dirname(snapshot.file), name)
+        if (content := tree.read([path]).get(path)) is None:
+            raise UpdateError(f"the Table Schema {path} is missing. Commit it; its path starts at the .dvc file.")
+        return content
+
+    settings = snapshot.settings
+    return Judging(settings.rules, settings.checks.policy, settings.expect.expectations(read))
+
+
 def compare_with(
-    stores: Stores, old: Output | None, new: Content, snapshot: Snapshot, *, profile: bool = False
+    stores: Stores,
+    old: Output | None,
+    new: Content,
+    snapshot: Snapshot,
+    judging: Judging | None = None,
+    *,
+    profile: bool = False,
 ) -> Comparison:
+    judging = judging or Judging(snapshot.settings.rules, snapshot.settings.checks.policy)
     stored = stores.load(old, old.pointer, beside=new) if old and old.pointer else None
     try:
         path, lost = stored.path if stored else None, bool(old and old.pointer and not stored)
-        settings = snapshot.settings
-        comparison = compare(
-            path, new.path, snapshot.name, settings.rules, old_lost=lost, wanted=Wanted(profile=profile)
-        )
-        return judge(comparison, settings.checks.policy)
+        return assess(path, new.path, snapshot.name, judging, Wanted(profile=profile), old_lost=lost)
     finally:
         stores.release(stored)

@@ -2,9 +2,9 @@ import itertools
 
 import pytest
 
-from autoupdate.checks.check import Policy
-from autoupdate.checks.verdict import judge
-from autoupdate.compare import compare, relations, same
+from autoupdate.checks.check import Judging, Policy
+from autoupdate.checks.verdict import assess
+from autoupdate.compare import relations, same
 from autoupdate.compare.wanted import Wanted
 from autoupdate.tables.rules import Rules
 
@@ -37,7 +37,7 @@ def diff(save):
         policy = Policy(dict.fromkeys(allowed, "allow") | dict.fromkeys(fatal, "fail"), limits)
         rules = Rules(allow_unreadable="unchecked" in allowed, **settings)
         before, after = None if old is None else save(old), save(new)
-        comparison = judge(compare(before, after, name, rules, wanted=Wanted(profile=profile)), policy)
+        comparison = assess(before, after, name, Judging(rules, policy), Wanted(profile=profile))
         if before:
             assert same(before, after, name, rules) == same(after, before, name, rules) == comparison.same
         return comparison

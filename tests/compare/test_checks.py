@@ -166,7 +166,7 @@ HOLDS = {
     "a geometry type": ("geometry", "data.geojson", as_geojson(), as_geojson(shape="LineString")),
     "a projection": ("geometry", "data.geojson", as_geojson(), as_geojson(crs=MERCATOR)),
     "lost rows": ("row_loss", "data.csv", CSV, as_csv(ROWS[3:])),
-    "lost keys": ("row_loss", "data.csv", CSV, CSV.replace("Land A", "Land Z")),
+    "lost keys": ("row_loss", "data.csv", CSV, CSV.replace("2020,", "2019,", 3)),
     "a row replaced by a copy": ("duplicates", "data.csv", CSV, as_csv([ROWS[1], *ROWS[1:]])),
     "overlapping pages": ("duplicates", "data.parquet", as_parquet(), as_parquet(ROWS + ROWS[-2:])),
     "a key with two values": ("duplicates", "data.csv", CSV, as_csv([*ROWS, [*ROWS[0][:2], 7.5]])),
@@ -221,7 +221,7 @@ def test_the_limits_can_be_set(diff):
 
 
 def test_a_schema_change_leads_and_lost_keys_are_named_only_with_values(diff):
-    schema, loss = diff(CSV, as_csv(ROWS[4:], ["country", "year", "amount"])).findings
+    schema, loss = diff(CSV, as_csv(ROWS[3:], ["country", "year", "amount"])).findings
     assert (schema.check, loss.check) == ("schema", "row_loss")
     assert "Land A, 2020" in loss.text(show_values=True)
     assert "Land A" not in loss.text(show_values=False)

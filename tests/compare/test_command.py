@@ -29,7 +29,8 @@ def test_json(run):
     [
         ("old.csv new.csv", 0, "999.5"),
         ("old.csv short.csv", 0, "HOLD"),
-        ("old.csv short.csv --allow row_loss", 0, "PASS"),
+        ("old.csv short.csv --allow row_loss", 0, "HOLD"),
+        ("old.csv short.csv --allow row_loss --allow coverage", 0, "PASS"),
         ("old.csv new.csv --ignore-column value", 0, "no change"),
         ("old.csv none.csv", 1, "FAIL"),
         ("missing.csv new.csv", 2, "missing.csv"),

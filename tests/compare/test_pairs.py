@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from autoupdate.compare import compare
+from autoupdate.checks.check import Judging
+from autoupdate.checks.verdict import assess
 from autoupdate.tables.rules import Rules
 
 DATA = os.environ.get("AUTOUPDATE_TEST_DATA")
@@ -27,7 +28,7 @@ def test_pair(folder, declared, any_size):
     added, removed, changed, cells = map(int, numbers)
     (old,), (new,) = folder.glob("old.*"), folder.glob("new.*")
 
-    result = compare(old, new, new.name, Rules(key=key if declared else ())).to_json(show_values=False)
+    result = assess(old, new, new.name, Judging(Rules(key=key if declared else ()))).to_json(show_values=False)
 
     (table,) = result["tables"]
     assert table["rows"] == {"old": old_rows, "new": new_rows, "added": added, "removed": removed, "changed": changed}

@@ -11,14 +11,14 @@ Key = tuple[int, ...]
 
 
 @dataclass(frozen=True)
-class Census:
+class KeyCount:
     key: Key  # Empty where rows compare as a multiset.
     old_rows: int
     new_rows: int
     unique: bool  # By the key, or else by whole rows, in both versions.
 
 
-def take_census(pair: Pair, key: Key) -> Census:
+def count_keys(pair: Pair, key: Key) -> KeyCount:
     columns = key or tuple(pair.shared)
     digest = f"hash({cells(columns) or 'null'})"
     unless_blank = f"case when c{min(columns, default=0)} is not null then {digest} end"
@@ -40,11 +40,11 @@ def take_census(pair: Pair, key: Key) -> Census:
     new_rows, new_unique = count(pair.new, keep_as="new_hashes" if pair.cancelling else "")
     if pair.gone == pair.old.rows:
         old_rows, old_unique = count(pair.old)
-        return Census(key, old_rows, new_rows, old_unique and new_unique)
+        return KeyCount(key, old_rows, new_rows, old_unique and new_unique)
     # The old rows are those that are gone, and those of the new version that did not come. So they need no scan.
     gone_rows, gone_unique = count(Relation(pair.gone, pair.gone))
     lost = f"(select {digest} as h from {pair.gone} except select {digest} from {pair.came})"
     came_rows, still_there = pair.session.one(
         f"select (select count(*) from {pair.came}), (select count(*) from new_hashes semi join {lost} using (h))"
     )
-    return Census(key, new_rows - came_rows + gone_rows, new_rows, new_unique and gone_unique and not still_there)
+    return KeyCount(key, new_rows - came_rows + gone_rows, new_rows, new_unique and gone_unique and not still_there)

@@ -1,0 +1,66 @@
+"""Measures new text that looks damaged on its way: by a wrong encoding, or by a spreadsheet."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+
+from autoupdate.compare.changed_cells import RevisedCells, Texts, WholeRows
+from autoupdate.compare.measures import Count, Garbling
+from autoupdate.compare.sample import Sample
+
+# The bytes of one UTF-8 character, each shown as a Latin-1 or Windows-1252 one.
+_TRAIL = "[\x80-\xbf€‚ƒ„…†‡ˆ‰Š‹ŒŽ‘’“”•–—˜™š›œžŸ]"
+_is_encoded_twice = re.compile(f"[Â-ÅÎ-ÑØÙ]{_TRAIL}|[à-ï]{_TRAIL}{{2}}|ð{_TRAIL}{{3}}").search
+_is_padded = re.compile(r"0\d+").fullmatch
+_has_lost_letters = re.compile(r"\ufffd|\\x[89a-f][0-9a-f]").search
+
+
+def measure_garbling(
+    names: Sequence[str], revised: Mapping[int, RevisedCells], removed: WholeRows, added: WholeRows, before: Sample
+) -> Iterator[Garbling]:
+    for column, name in enumerate(names):
+        cells = revised.get(column) or RevisedCells(0, (), ())
+        went = [*filter(None, cells.old), *filter(None, removed.column(column))]
+        came = [*filter(None, cells.new), *filter(None, added.column(column))]
+        if not came:
+            continue
+        weight = (cells.total + added.total) / (len(cells.new) + added.size)
+        twice = lost = Count()
+        if not "".join((*went, *came)).isascii() or "\\x" in "".join(came):
+            twice = _gained(_is_encoded_twice, went, came, weight)
+            lost = _gained(_lost_letters_of(went), went, came, weight)
+        stripped = _gained(_stripped_zeros_of(went, before.column(name)), went, came, weight)
+        if twice.count or lost.count or stripped.count:
+            yield Garbling(name, twice, lost, stripped)
+
+
+def _gained(is_damaged: Callable[[str], object] | None, went: list[str], came: list[str], weight: float) -> Count:
+    """Damage that the accepted version had as well is no news."""
+    if not is_damaged:
+        return Count()
+    damaged = list(filter(is_damaged, came))
+    more = len(damaged) - sum(1 for _ in filter(is_damaged, went))
+    return Count(round(more * weight), tuple(dict.fromkeys(damaged))[:3]) if more > 0 else Count()
+
+
+def _lost_letters_of(went: list[str]) -> Callable[[str], object]:
+    """A letter became the replacement character, one question mark, or one for each of its bytes."""
+    foreign = [text for text in went if not text.isascii()]
+    questioned = {text.encode("ascii", "replace").decode() for text in foreign}
+    questioned |= {re.sub(rb"[\x80-\xff]", b"?", text.encode(errors="replace")).decode() for text in foreign}
+    return lambda text: text in questioned or _has_lost_letters(text)
+
+
+def _stripped_zeros_of(went: list[str], known: Texts) -> Callable[[str], object] | None:
+    """A code came back without its zeros, or is shorter than all codes were."""
+    codes = [text for text in (*went, *known) if text and text[0] == "0" and _is_padded(text)]
+    if not codes:
+        return None
+    bare = {text.lstrip("0") or "0" for text in set(codes) & set(went)}
+    widths = {len(text) for text in (*went, *known) if text}
+    width = widths.pop() if len(widths) == 1 else 0
+
+    def is_stripped(text: str) -> bool:
+        digits = text.removesuffix(".0")
+        return digits in bare or (digits.isdecimal() and len(digits) < width)
+
+    return is_stripped

@@ -1,0 +1,266 @@
+"""Measures what became of the accepted values of each column."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from math import exp, log
+from statistics import median, median_low
+
+from autoupdate.compare.changed_cells import RevisedCells
+from autoupdate.compare.delta import Delta, count_of
+from autoupdate.compare.distance import decimals, floor_for, is_placeholder, move, ratio_of, swapped_pairs
+from autoupdate.compare.measures import Count, Revised, Shifted
+from autoupdate.compare.sample import Sample
+from autoupdate.compare.shape import Shape
+from autoupdate.tables.engine import literal
+from autoupdate.tables.values import is_missing
+
+MOVES = (1.05, 1.1, 1.5, 3.0, 8.0)
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d").match
+_NOT_LETTERS = re.compile(r"[\W\d_]+")
+_FEWEST = 5  # Cells that it takes to speak of a pattern.
+
+
+@dataclass(frozen=True)
+class _Number:
+    """A cell that was a number, and still is."""
+
+    old: float
+    new: float
+    move: float
+    row: int
+    entity: str
+    recent: bool
+
+
+def measure_revised(
+    delta: Delta, shape: Shape, drawn: Mapping[int, RevisedCells], before: Sample
+) -> tuple[Revised, ...]:
+    names, rows = delta.pair.names, delta.rows
+    kept = rows.old - rows.removed if delta.key else rows.old
+    columns = {column: _Column(names[column], cells, before, kept, shape.is_series) for column, cells in drawn.items()}
+    measured = {position: column.measure() for position, column in columns.items()}
+    for one, other in swapped_pairs({p: c.by_row() for p, c in columns.items() if measured[p].cells >= kept / 10}):
+        measured[one] = replace(measured[one], swapped_with=names[other])
+        measured[other] = replace(measured[other], swapped_with=names[one])
+    if shape.is_series and shape.entities:
+        for position, shifted in _shifted_entities(delta, shape, columns).items():
+            measured[position] = replace(measured[position], shifted=shifted)
+    return tuple(_with_true_totals(delta, measured, before).values())
+
+
+class _Column:
+    def __init__(self, name: str, cells: RevisedCells, before: Sample, kept: int, is_series: bool) -> None:
+        self._is_series = is_series
+        self.name, self.cells, self.kept = name, cells, kept
+        self.weight = cells.total / len(cells.old)
+        self.old, self.new = before.numbers(name, cells.old), before.numbers(name, cells.new)
+        self.was_filled = [
+            number is not None or _is_filled(text) for number, text in zip(self.old, cells.old, strict=True)
+        ]
+        self.is_numeric = len(self.old) - self.old.count(None) >= 0.8 * sum(self.was_filled) > 0
+        self._before = before
+        self.numbers = self._numbers() if self.is_numeric else []
+
+    def _numbers(self) -> list[_Number]:
+        cells, size = self.cells, len(self.old)
+        floor = floor_for([number for number in self.old if number is not None], cells.old)
+        places = zip(
+            cells.rows or range(size), cells.entities or [""] * size, cells.recent or [True] * size, strict=True
+        )
+        return [
+            _Number(old, new, move(old, new, floor), *place)
+            for old, new, place in zip(self.old, self.new, places, strict=True)
+            if old is not None and new is not None and old != new
+        ]
+
+    def count(self, hits: Iterable[object]) -> int:
+        return round(self.weight * sum(map(bool, hits)))
+
+    def by_row(self) -> dict[int, tuple[object, object]]:
+        old, new = (self.old, self.new) if self.is_numeric else (self.cells.old, self.cells.new)
+        return dict(zip(self.cells.rows, zip(old, new, strict=True), strict=False))
+
+    def measure(self) -> Revised:
+        cells = self.cells
+        texts = [(old, new) for old, new, filled in zip(cells.old, cells.new, self.was_filled, strict=True) if filled]
+        blanked = self.count(not _is_filled(new) for _, new in texts)
+        measured = Revised(self.name, cells.total, self.kept, self.kept, self.is_numeric, blanked)
+        pairs = [(old or "", new or "") for old, new in texts if _is_filled(new)]
+        if not pairs:
+            return measured
+        measured = self._with_constant(measured, pairs)
+        if not self.is_numeric:
+            return self._with_texts(measured, pairs)
+        return self._with_moves(self._with_ratio(measured)) if self.numbers else measured
+
+    def _with_constant(self, measured: Revised, pairs: Sequence[tuple[str, str]]) -> Revised:
+        value, times = Counter(new for _, new in pairs).most_common(1)[0]
+        replaced = {old for old, new in pairs if new == value}
+        number, *olds = self._before.numbers(self.name, [value, *replaced])
+        stands_in = number is not None and is_placeholder(number, [old for old in olds if old is not None])
+        if number == 0 or not (stands_in or len(replaced) >= min(_FEWEST, max(self.kept / 2, 3))):
+            return measured
+        is_stamp = _ISO_DATE(value) and value >= max(replaced)
+        return (
+            measured
+            if is_stamp
+            else replace(measured, constant=Count(round(times * self.weight), (value,)), is_placeholder=stands_in)
+        )
+
+    def _with_texts(self, measured: Revised, pairs: Sequence[tuple[str, str]]) -> Revised:
+        olds, news = zip(*pairs, strict=True)
+        return replace(
+            measured,
+            rewritten=self.count(_letters(old) != _letters(new) for old, new in pairs) if len(set(olds)) > 1 else 0,
+            backdated=self.count(_ISO_DATE(old) and _ISO_DATE(new) and new < old for old, new in pairs),
+            displaced=self._displaced(olds, news),
+        )
+
+    def _with_ratio(self, measured: Revised) -> Revised:
+        ratios = [cell.new / cell.old for cell in self.numbers if cell.old and cell.new]
+        if not ratios:
+            return measured
+        # What the latest periods gain as they fill up is no revision of the past.
+        lasting = [cell for cell in self.numbers if not (self._is_series and cell.recent)]
+        logs = [log(cell.new / cell.old) for cell in lasting if cell.old and cell.new / cell.old > 0]
+        # A factor on some rows must not be lost among the small revisions of the others.
+        larger = [cell for cell in self.numbers if cell.old and cell.new and cell.move >= MOVES[1]]
+        candidates = [ratios]
+        if len({cell.old for cell in larger}) >= _FEWEST:
+            candidates.insert(0, [cell.new / cell.old for cell in larger])
+        for among in candidates:
+            ratio = median_low(among)
+            tolerance = min(max(abs(ratio - 1) / 20, 0.002), abs(ratio) / 5)
+            if sum(abs(each - ratio) <= tolerance for each in among) >= 0.7 * len(among):
+                break
+        else:
+            tolerance = -1
+        return replace(
+            measured,
+            ratio=ratio,
+            at_ratio=self.count(abs(each - ratio) <= tolerance for each in ratios),
+            total_ratio=exp(min(self.weight * sum(logs) / max(self.kept, 1), 99)),
+        )
+
+    def _with_moves(self, measured: Revised) -> Revised:
+        numbers = self.numbers
+        olds, news = [cell.old for cell in numbers], [cell.new for cell in numbers]
+        fractional = [cell for cell in numbers if not cell.old.is_integer()]
+        far = [cell for cell in numbers if cell.move >= MOVES[3]] or numbers
+        zeroed = [cell for cell in numbers if cell.new == 0]
+        # Such as a mark on the latest periods, which goes as they become final.
+        is_flag = self._is_series and len({cell.old for cell in zeroed}) == 1 and all(cell.recent for cell in zeroed)
+        known = self._before.numbers(self.name, self._before.column(self.name))
+        reach = 10 * max(abs(number) for number in (*known, *olds) if number is not None)
+        leapt = [cell for cell in numbers if cell.move >= 80 and abs(cell.new) > reach > 0]
+        return replace(
+            measured,
+            zeroed=0 if is_flag else self.count(zeroed),
+            fractional=self.count(fractional),
+            rounded=self._rounded(fractional),
+            displaced=self._displaced(olds, news),
+            scatter=_scatter(olds, news),
+            moved={least: self.count(cell.move >= least for cell in numbers) for least in MOVES},
+            settled_moved={least: self.count(c.move >= least for c in numbers if not c.recent) for least in MOVES},
+            leapt=Count(self.count(leapt), tuple(f"{cell.old:g} → {cell.new:g}" for cell in leapt[:3])),
+            leap_ratio=median(ratio_of(cell.old, cell.new) for cell in far),
+        )
+
+    def _rounded(self, fractional: Sequence[_Number]) -> int:
+        """Dropping digits that said next to nothing, as from 0.30000000000000004, is no loss."""
+        places = max(map(decimals, self.cells.new))
+        if all(cell.new.is_integer() for cell in fractional) or not places:
+            return self.count(abs(cell.new - cell.old) > 1e-6 * abs(cell.old) for cell in fractional)
+        had_more = median(map(decimals, self.cells.old)) > places
+        if had_more and fractional and median(cell.move for cell in fractional) > 1.001:
+            return self.count(fractional)
+        return self.count(cell.new.is_integer() and abs(cell.new - cell.old) < 1 for cell in fractional)
+
+    def _displaced(self, olds: Sequence[object], news: Sequence[object]) -> int:
+        """Where values are few, any revision lands on some other row's value. Half the old ones show how often."""
+        if len(set(olds)) < _FEWEST:
+            return 0
+        half = len(olds) // 2
+        by_chance = _overlap(olds[:half], olds[half:]) / half
+        shared = _overlap(olds, news)
+        return round(shared * self.weight) if 1 - shared / len(olds) <= (1 - by_chance) / 4 else 0
+
+
+def _is_filled(text: str | None) -> bool:
+    return bool(text) and not is_missing(text or "")
+
+
+def _letters(text: str) -> str:
+    return _NOT_LETTERS.sub("", text).lower()
+
+
+def _overlap(one: Iterable[object], other: Iterable[object]) -> int:
+    return (Counter(one) & Counter(other)).total()
+
+
+def _scatter(olds: Sequence[float], news: Sequence[float]) -> float:
+    """By ranks, so that a rise or a factor that all rows share is no scatter."""
+    if len(olds) < _FEWEST:
+        return 0
+    distances = (abs(a - b) for a, b in zip(_ranks(olds), _ranks(news), strict=True))
+    return sum(distances) / len(olds) / (len(olds) / 3)
+
+
+def _ranks(numbers: Sequence[float]) -> list[int]:
+    ranks = [0] * len(numbers)
+    for rank, index in enumerate(sorted(range(len(numbers)), key=numbers.__getitem__)):
+        ranks[index] = rank
+    return ranks
+
+
+def _shifted_entities(delta: Delta, shape: Shape, columns: Mapping[int, _Column]) -> dict[int, Shifted]:
+    """An entity counts if most of its rows moved by over a tenth."""
+    moved: dict[int, dict[str, list[_Number]]] = {}
+    for position, column in columns.items():
+        by_entity: dict[str, list[_Number]] = defaultdict(list)
+        for cell in column.numbers:
+            if cell.move >= MOVES[1]:
+                by_entity[cell.entity].append(cell)
+        moved[position] = {name: cells for name, cells in by_entity.items() if sum(not c.recent for c in cells) >= 2}
+    suspects = sorted({name for by_entity in moved.values() for name in by_entity})[:500]
+    if not suspects:
+        return {}
+    entity = shape.entity("c")
+    sizes = dict(
+        delta.pair.session.all(
+            f"select {entity} as name, count(*) from {delta.pair.old.with_blanks} "
+            f"where name in ({', '.join(map(literal, suspects))}) group by name"
+        )
+    )
+    found = {}
+    for position, by_entity in moved.items():
+        weight = columns[position].weight
+        whole = {
+            name: cells
+            for name, cells in by_entity.items()
+            if name in sizes and len(cells) * weight >= max(sizes[name] / 2, 3)
+        }
+        if whole:
+            ratios = {name: median(ratio_of(cell.old, cell.new) for cell in cells) for name, cells in whole.items()}
+            ranked = sorted(whole, key=lambda name: -median(cell.move for cell in whole[name]))
+            found[position] = Shifted(Count(len(ranked), tuple(ranked[:8])), ratios[ranked[0]])
+    return found
+
+
+def _with_true_totals(delta: Delta, measured: dict[int, Revised], before: Sample) -> dict[int, Revised]:
+    """A sparse column can lose all that it had in a few rows. So where values were lost, its own are counted."""
+    rows = delta.rows
+    losing = [column for column, each in measured.items() if each.blanked + each.zeroed > max(1, rows.old / 1000)]
+    if not losing:
+        return measured
+    tests = (
+        f"count(nullif(c{column}, '')), {count_of(before.as_number(measured[column].name, f'c{column}') + ' != 0')}"
+        for column in losing
+    )
+    counts = delta.pair.session.one(f"select {', '.join(tests)} from {delta.pair.old.with_blanks}")
+    for column, filled, nonzero in zip(losing, counts[::2], counts[1::2], strict=True):
+        kept = measured[column].filled
+        measured[column] = replace(measured[column], filled=min(filled, kept), nonzero=min(nonzero, kept))
+    return measured
