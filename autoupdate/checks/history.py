@@ -39,7 +39,7 @@ class Figures:
 
 @dataclass(frozen=True)
 class Accepted:
-    time: datetime
+    time: datetime | None  # Unknown for a version that no run proposed.
     by_person: bool
     figures: Figures
 
@@ -50,7 +50,7 @@ class History:
     automerges: int = 0  # Since a person last merged,
     drift: dict[str, float] = field(default_factory=dict)  # and the product of their steps.
 
-    def then(self, figures: Figures, time: datetime, *, by_person: bool) -> "History":
+    def then(self, figures: Figures, time: datetime | None, *, by_person: bool) -> "History":
         """With one more version on the base."""
         drift = {} if by_person else self.drift | {s: self.drift.get(s, 1) * step for s, step in figures.steps.items()}
         kept = replace(figures, steps={}, holds=figures.holds if by_person else ())
@@ -65,9 +65,8 @@ class History:
     def last(self) -> Figures | None:
         return self.accepted[-1].figures if self.accepted else None
 
-    def had(self, md5: str) -> datetime | None:
-        """When the base got this version, if it is remembered."""
-        return next((each.time for each in self.accepted if each.figures.md5 == md5), None)
+    def had(self, md5: str) -> Accepted | None:
+        return next((each for each in self.accepted if each.figures.md5 == md5), None)
 
     def times_accepted(self, hold: Lesson) -> int:
         """How often people merged this kind and size of hold; 0 if that is too seldom to teach anything."""

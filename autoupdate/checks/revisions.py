@@ -90,10 +90,14 @@ def _wrong_keys(column: Revised, _table: TableDiff) -> Finding | None:
 def _shifted(column: Revised, _table: TableDiff) -> Finding | None:
     if not (shifted := column.shifted):
         return None
+    # Amid a general revision, some entity always moves most.
+    stands_alone = shifted.cells >= 0.7 * column.settled_moved[1.05] and shifted.cells >= 0.2 * column.cells
+    if not stands_alone and 1 / 1.3 < shifted.ratio < 1.3:
+        return None
     count = shifted.names.count
     text = f"moved in most periods for {count:,} {'entity' if count == 1 else 'entities'}, to as much as "
     text += f"{times(shifted.ratio)} the old values"
-    return _hold("entity", column, text, column.moved[1.1], shifted.ratio, shifted.names.examples)
+    return _hold("entity", column, text, shifted.cells, shifted.ratio, shifted.names.examples)
 
 
 def _moved(column: Revised, table: TableDiff) -> Finding | None:

@@ -4,9 +4,13 @@ from autoupdate.checks.check import Case, Check
 from autoupdate.compare.differences import Finding
 
 
-def _rollback(case: Case) -> Iterator[Finding]:
+def rollback(earlier_version: str) -> Finding:
+    return Finding("hold", "rollback", f"This is {earlier_version} again.", pattern="rollback")
+
+
+def _returned(case: Case) -> Iterator[Finding]:
     if case.returns_to:
-        yield Finding("hold", "rollback", f"This is {case.returns_to} again.", pattern="rollback")
+        yield rollback(case.returns_to)
 
 
-CHECK = Check("rollback", "The base had this very content before, and has left it.", on_whole=_rollback)
+CHECK = Check("rollback", "The base had this very content before, and has left it.", on_whole=_returned)

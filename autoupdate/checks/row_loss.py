@@ -26,7 +26,8 @@ def _loss(table: TableDiff, measures: Measures, case: Case) -> Iterator[Finding]
             return
     if lost > 0 and lost / rows.old > limit:
         message = f"Lost {counted(lost, what)} of {rows.old:,} ({lost / rows.old:.1%}); the limit is {limit * 100:g}%."
-        examples = () if measures.vanished else tuple(map(label, table.lost_keys[:8]))
+        is_named = any(gone.rows >= lost for gone in measures.vanished)  # By `coverage`, and better.
+        examples = () if is_named else tuple(map(label, table.lost_keys[:8]))
         yield Finding("hold", "row_loss", message, examples, f"lost {what}s", size=(lost / rows.old,))
 
 

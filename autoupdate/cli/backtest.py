@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from autoupdate.base.errors import SetupError
 from autoupdate.cli.judging_options import judging_options, typed_names, with_flags
 from autoupdate.cli.shared import json_option
 

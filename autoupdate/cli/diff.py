@@ -44,7 +44,9 @@ def diff(old: str, new: Path | None, rev: str | None, as_json: bool, html: Path 
 
         with stored_pair(old, rev) as pair:
             name, show_values = pair.name, pair.show_values
-            comparison = assess(pair.old, pair.new, name, with_flags(judging_of(Tree(Git.find(), None), pair.snapshot), options), wanted)
+            comparison = assess(
+                pair.old, pair.new, name, with_flags(judging_of(Tree(Git.find(), None), pair.snapshot), options), wanted
+            )
     else:
         if rev:
             raise click.UsageError("--rev goes with one snapshot, not with two files.")

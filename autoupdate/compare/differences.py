@@ -26,6 +26,7 @@ class Finding:
     size: tuple[float, ...] = ()  # Larger is graver, in each part.
     table: str = ""
     with_values: str = ""  # Said in place of `message` where values may be shown.
+    output: str = ""  # What the user's command printed. Shown only where values are.
     is_habit: bool = False  # A hold that became a note, since people have merged the like several times.
 
     def text(self, show_values: bool) -> str:
@@ -127,6 +128,7 @@ class TableDiff:
     key_inferred: bool = False
     columns_added: tuple[str, ...] = ()
     columns_removed: tuple[str, ...] = ()
+    renamed: tuple[tuple[str, str], ...] = ()  # Old and new names among those two, whose values were compared.
     moved: tuple[MovedColumn, ...] = ()
     revisions: tuple[Revision, ...] = ()  # This and the next three are samples.
     lost_keys: tuple[Cells, ...] = ()

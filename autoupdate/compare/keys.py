@@ -27,7 +27,7 @@ def infer_key(pair: Pair, old: Sample, new: Sample, datings: Sequence[Dating], l
         return counted
     names = pair.names[: len(pair.shared)]
     before, after = old.rows(names), new.rows(names)
-    guesser = _Guesser(names, old if old.size else new, datings)
+    guesser = _Guesser(names, len(pair.names), old if old.size else new, datings)
     for _ in range(_MOST_GUESSES):
         key = guesser.guess(before, after)
         if not key:
@@ -68,7 +68,8 @@ def _clashes(pair: Pair, side: Relation, key: Key) -> list[Row]:
 
 
 class _Guesser:
-    def __init__(self, names: Sequence[str], sample: Sample, datings: Sequence[Dating]) -> None:
+    def __init__(self, names: Sequence[str], width: int, sample: Sample, datings: Sequence[Dating]) -> None:
+        self._width = width
         self._names = names
         self._sample = sample
         self._dates = {column for dating in datings for column in dating.columns}
@@ -110,7 +111,7 @@ class _Guesser:
         for size in range(1, len(self._parts) + 1):
             for parts in combinations(self._parts, size):
                 key = tuple(sorted(column for part in parts for column in part))
-                is_whole_row = len(key) == len(self._names) > 1  # Then every revision would count as a lost key.
+                is_whole_row = len(key) == self._width > 1  # Then every revision would count as a lost key.
                 if not is_whole_row and not any(set(found) < set(key) for found in matches):
                     old_keys = old.unique_keys(key)
                     if old_keys is not None and (new_keys := new.unique_keys(key)) is not None:

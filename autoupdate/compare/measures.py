@@ -80,7 +80,8 @@ class Shifted:
     """Entities whose whole series moved, apart from the others."""
 
     names: Count
-    ratio: float
+    ratio: float  # New over old, for the one that moved most.
+    cells: int
 
 
 @dataclass(frozen=True)

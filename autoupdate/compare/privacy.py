@@ -41,7 +41,7 @@ def _accepted_names(comparison: Comparison) -> set[str]:
     names = {file.name for file in comparison.files if file.old_size is not None}
     for table in comparison.tables:
         if table.measures or comparison.same:
-            names |= {table.name, *table.columns}
+            names |= {table.name, *table.columns} - set(table.columns_added)
             if len(table.columns_removed) <= len(table.columns):
                 names.update(table.columns_removed)
     return names
@@ -114,7 +114,10 @@ def _table(table: TableDiff, number: int, known: Collection[str]) -> TableDiff:
         key_inferred=table.key_inferred,
         columns_added=named(table.columns_added),
         columns_removed=named(table.columns_removed),
-        moved=tuple(replace(each, median_change=None, largest_change=None) for each in table.moved),
+        renamed=tuple((labels[was], labels[now]) for was, now in table.renamed),
+        moved=tuple(
+            replace(each, name=named([each.name])[0], median_change=None, largest_change=None) for each in table.moved
+        ),
         profiles=tuple(
             replace(
                 each,

@@ -245,7 +245,9 @@ def _shifted_entities(delta: Delta, shape: Shape, columns: Mapping[int, _Column]
         if whole:
             ratios = {name: median(ratio_of(cell.old, cell.new) for cell in cells) for name, cells in whole.items()}
             ranked = sorted(whole, key=lambda name: -median(cell.move for cell in whole[name]))
-            found[position] = Shifted(Count(len(ranked), tuple(ranked[:8])), ratios[ranked[0]])
+            found[position] = Shifted(
+                Count(len(ranked), tuple(ranked[:8])), ratios[ranked[0]], round(weight * sum(map(len, whole.values())))
+            )
     return found
 
 

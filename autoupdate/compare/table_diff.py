@@ -16,6 +16,7 @@ from autoupdate.compare.measuring import measure
 from autoupdate.compare.periods import datings
 from autoupdate.compare.profiles import profile
 from autoupdate.compare.relations import WIDEST_TABLE, Pair, is_large, load, relation, spooled
+from autoupdate.compare.renames import plain_renames, renamed
 from autoupdate.compare.sample import Sample
 from autoupdate.compare.series import find_series
 from autoupdate.compare.shape import find_shape
@@ -105,11 +106,21 @@ def _count(table: Table) -> int:
 
 
 def diff_table(name: str, old: Table, new: Table, request: Request) -> TableDiff:
+    ignored = set(request.rules.ignore_columns)
+    renames = {was: now for was, now in plain_renames(old, new).items() if not {was, now} & ignored}
+
     def work(session: Session, before: Table, after: Table) -> TableDiff:
         with load(session, before, after, request.rules.ignore_columns, request.scratch) as pair:
             return _diff(name, request, pair, before, after)
 
-    return _with_breaches(_with_engine(work, name, [old, new], request.scratch), new, request)
+    diff = _with_engine(work, name, [renamed(old, renames), new], request.scratch)
+    diff = replace(
+        diff,
+        columns_added=(*diff.columns_added, *renames.values()),
+        columns_removed=(*diff.columns_removed, *renames),
+        renamed=tuple(renames.items()),
+    )
+    return _with_breaches(diff, new, request)
 
 
 def _with_engine(work: Callable[..., Result], name: str, tables: list[Table], scratch: Scratch) -> Result:

@@ -27,6 +27,15 @@ def judging_of(tree: Tree, snapshot: Snapshot) -> Judging:
     return Judging(settings.rules, settings.checks.policy, settings.expect.expectations(read))
 
 
+def rule_files(tree: Tree, snapshot: Snapshot) -> list[str]:
+    """The files that hold its rules: its Table Schemas, and whatever its `expect.command` names."""
+    expect, folder = snapshot.settings.expect, posixpath.dirname(snapshot.file)
+    words = expect.command.split() if isinstance(expect.command, str) else expect.command or ()
+    paths = [posixpath.join(folder, name) for name in expect.schema_files]
+    paths += [posixpath.join(snapshot.settings.cwd or "", word.strip("'\";")) for word in words]
+    return [path for path in map(posixpath.normpath, paths) if path in tree.paths and path != snapshot.path]
+
+
 def compare_with(
     stores: Stores,
     old: Output | None,
