@@ -8,6 +8,9 @@ R = TypeVar("R")
 
 def each(function: Callable[[T], R], items: Iterable[T], at_once: int = 8) -> list[R]:
     """`map` on threads. Ctrl-C doesn't wait for the work under way."""
+    items = list(items)
+    if len(items) == 1:
+        return [function(items[0])]
     pool = ThreadPoolExecutor(at_once)
     try:
         return list(pool.map(function, items))

@@ -86,4 +86,4 @@ def _execute(as_json: bool, push: bool, **flags: Any) -> None:
         click.echo(inert_json(json.of_run(results, console.shows_all_values())))
     else:
         terminal.run(results, options)
-    sys.exit(any(result.outcome is Outcome.FAILED for result in results))
+    sys.exit(any(result.outcome is Outcome.FAILED or result.cut_short for result in results))

@@ -4,15 +4,19 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
-from itertools import islice
+from itertools import islice, takewhile
 from typing import Any
 from urllib.parse import quote
 
+from autoupdate.base import retries
 from autoupdate.forge.address import Address
 from autoupdate.forge.transport import ForgeError, Transport
 
 BODY_LIMIT = 65_536
+_TITLE_LIMIT = 250
 _RECENTLY_ENDED = 300
+_MERGE_ATTEMPTS = 8
+_STILL_THINKING = ("Base branch was modified", "try again later")  # GitHub's and Gitea's 405 just after another merge.
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,7 @@ class Pull(Issue):
     merged: bool
     ended: datetime | None
     has_reviewers: bool
+    updated: datetime | None
 
 
 def _issue(data: Any) -> Issue:
@@ -49,6 +54,7 @@ def _pull(data: Any) -> Pull:
         merged=bool(data["merged_at"]),
         ended=datetime.fromisoformat(ended) if (ended := data["merged_at"] or data["closed_at"]) else None,
         has_reviewers=bool(data.get("requested_reviewers") or data.get("requested_teams")),
+        updated=datetime.fromisoformat(updated) if (updated := data.get("updated_at")) else None,
     )
 
 
@@ -62,22 +68,40 @@ class Forge:
         self.api = Transport(address, token)
         self.is_gitea = address.is_gitea
         self.repository: dict[str, Any] = self.api.call("GET", "")
+        self.api.renamed_to(self.repository.get("full_name", address.repository))
+        self.budget = self.api.budget
         self._owner = self.repository["owner"]["login"]
 
     def open_pulls(self) -> list[Pull]:
         return [_pull(data) for data in _ours(self.api.pages("/pulls", state="open"))]
 
-    def ended_pulls(self, branches: Iterable[str], each: int) -> list[Pull]:
-        """The latest of any branch, and at least the last `each` of these branches. Oldest first."""
-        listing = self._closed()
-        found = list(listing if self.is_gitea else islice(listing, _RECENTLY_ENDED))  # Gitea ignores `head`.
-        if not self.is_gitea and len(found) == _RECENTLY_ENDED:
-            for branch in branches:
-                found += islice(self._closed(head=f"{self._owner}:{branch}"), each)
-        return sorted({_pull(data) for data in _ours(found)}, key=lambda pull: (pull.ended, pull.number))
+    def pulls_changed_since(self, time: datetime) -> list[Pull]:
+        """Open or ended."""
 
-    def _closed(self, **filters: str) -> Iterator[Any]:
-        return self.api.pages("/pulls", state="closed", sort="updated", direction="desc", **filters)
+        def is_news(data: Any) -> bool:
+            return datetime.fromisoformat(data["updated_at"]) >= time
+
+        listings = (takewhile(is_news, self._latest_first(state)) for state in ("open", "closed"))
+        return [_pull(data) for listing in listings for data in _ours(listing)]
+
+    def recently_ended(self) -> tuple[list[Pull], bool]:
+        """The latest pull requests to end, and whether that is all of them."""
+        found = list(islice(self._latest_first("closed"), _RECENTLY_ENDED))
+        return [_pull(data) for data in _ours(found)], len(found) < _RECENTLY_ENDED
+
+    def ended_on(self, branch: str, title: str, most: int) -> list[Pull]:
+        """The latest of one branch, however long ago they ended."""
+        if self.is_gitea:  # It ignores `head`, but it can search titles.
+            matches = islice(self.api.pages("/issues", state="closed", type="pulls", q=title), 2 * most)
+            numbers = [data["number"] for data in matches if data["title"] == title[:_TITLE_LIMIT]]
+            found = [self.api.call("GET", f"/pulls/{number}") for number in numbers[:most]]
+        else:
+            found = list(islice(self._latest_first("closed", head=f"{self._owner}:{branch}"), most))
+        return [pull for pull in map(_pull, _ours(found)) if pull.branch == branch]
+
+    def _latest_first(self, state: str, **filters: str) -> Iterator[Any]:
+        order = "recentupdate" if self.is_gitea else "updated"
+        return self.api.pages("/pulls", state=state, sort=order, direction="desc", **filters)
 
     def pull(self, number: int) -> Pull:
         return _pull(self.api.call("GET", f"/pulls/{number}"))
@@ -88,7 +112,9 @@ class Forge:
             return next((data for data in listing if data["head"]["ref"] == branch), None)
 
         return _pull(
-            self.api.once("POST", "/pulls", {"title": title[:250], "body": body, "head": branch, "base": base}, find)
+            self.api.once(
+                "POST", "/pulls", {"title": title[:_TITLE_LIMIT], "body": body, "head": branch, "base": base}, find
+            )
         )
 
     def check_pull_right(self) -> None:
@@ -102,22 +128,31 @@ class Forge:
             if error.status != 422:
                 raise
 
-    def edit_pull(self, number: int, **fields: str) -> None:
-        self.api.call("PATCH", f"/pulls/{number}", fields)
+    def edit_pull(self, number: int, **fields: str) -> Pull:
+        return _pull(self.api.call("PATCH", f"/pulls/{number}", fields))
 
     def merge(self, number: int, head: str) -> None:
         """Only if the head is still this exact commit."""
         settings = {"squash": "allow_squash_merge", "merge": "allow_merge_commit", "rebase": "allow_rebase_merge"}
         method = next((name for name, setting in settings.items() if self.repository.get(setting, True)), "merge")
-        gitea = ("POST", {"Do": method, "head_commit_id": head})
-        verb, body = gitea if self.is_gitea else ("PUT", {"merge_method": method, "sha": head})
-        self.api.once(verb, f"/pulls/{number}/merge", body, lambda: self.pull(number).merged)
-
-    def request_review(self, number: int, reviewer: str) -> None:
-        _, is_team, name = reviewer.removeprefix("@").rpartition("/")
-        self.api.call(
-            "POST", f"/pulls/{number}/requested_reviewers", {"team_reviewers" if is_team else "reviewers": [name]}
+        if self.is_gitea:
+            verb, body = "POST", {"Do": method, "head_commit_id": head}
+        else:
+            verb, body = "PUT", {"merge_method": method, "sha": head}
+        retries.retry(
+            lambda: self.api.once(verb, f"/pulls/{number}/merge", body, lambda: self.pull(number).merged),
+            attempts=_MERGE_ATTEMPTS,
+            when=lambda error: any(words in str(error) for words in _STILL_THINKING),
+            wait=lambda _error, attempt: attempt / 2,
         )
+
+    def request_reviews(self, number: int, reviewers: Sequence[str]) -> None:
+        """One name that the forge doesn't know fails them all."""
+        body: dict[str, list[str]] = {}
+        for reviewer in reviewers:
+            _, is_team, name = reviewer.removeprefix("@").rpartition("/")
+            body.setdefault("team_reviewers" if is_team else "reviewers", []).append(name)
+        self.api.call("POST", f"/pulls/{number}/requested_reviewers", body)
 
     def verdicts(self, number: int) -> list[str]:
         """Each reviewer's last word."""
@@ -142,14 +177,26 @@ class Forge:
             self._label_ids[name.lower()] = label["id"]
 
     def add_labels(self, number: int, names: Sequence[str]) -> None:
-        for name in names if self.is_gitea else ():  # GitHub creates unknown labels; Gitea drops them.
-            self.define_label(name)
-        labels = [self._label_ids[name.lower()] for name in names] if self.is_gitea else list(names)
+        labels: Sequence[str | int] = names
+        if self.is_gitea:  # GitHub creates unknown labels; Gitea drops them.
+            for name in names:
+                self.define_label(name)
+            labels = [self._label_ids[name.lower()] for name in names]
         self.api.call("POST", f"/issues/{number}/labels", {"labels": labels})
 
     def remove_label(self, number: int, name: str) -> None:
         label = self._label_ids[name.lower()] if self.is_gitea else quote(name, safe="")
         self.api.once("DELETE", f"/issues/{number}/labels/{label}", None, lambda: name not in self.pull(number).labels)
+
+    def who_added(self, number: int, label: str) -> str | None:
+        if self.is_gitea:
+            timeline = self.api.pages(f"/issues/{number}/timeline")
+            added = [(e["label"], e["user"]) for e in timeline if e["type"] == "label" and e["body"]]
+        else:
+            events = self.api.pages(f"/issues/{number}/events")
+            added = [(e["label"], e["actor"]) for e in events if e["event"] == "labeled"]
+        names = [who["login"] for what, who in added if what and who and what["name"] == label]
+        return names[-1] if names else None
 
     def statuses(self, commit: str) -> dict[str, str]:
         listing = self.api.pages(f"/commits/{commit}/status", "statuses")
@@ -158,17 +205,6 @@ class Forge:
     def set_status(self, commit: str, context: str, state: str, description: str) -> None:
         body = {"context": context, "state": state, "description": description[:140]}
         self.api.once("POST", f"/statuses/{commit}", body, lambda: self.statuses(commit).get(context) == state)
-
-    def check_runs_passed(self, commit: str) -> bool:
-        if self.is_gitea:  # Its Actions report through statuses.
-            return True
-        runs = self.api.pages(f"/commits/{commit}/check-runs", "check_runs")
-        # A workflow that waits for approval has a suite and no run. Other apps leave idle suites that never start.
-        suites = self.api.pages(f"/commits/{commit}/check-suites", "check_suites")
-        live = [
-            suite for suite in suites if suite["conclusion"] or (suite["app"] or {}).get("slug") == "github-actions"
-        ]
-        return all(check["conclusion"] in ("success", "neutral", "skipped") for check in (*runs, *live))
 
     def comment_once(self, number: int, text: str, marker: str) -> bool:
         """Whether it was new. `marker` is a hidden line that identifies the comment."""

@@ -1,16 +1,23 @@
-"""Requests through PyGithub: serial, paced, patient with rate limits, and never a blind second POST."""
+"""Requests through PyGithub: serial, paced, counted, and never a blind second POST."""
 
+import json
+import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from itertools import count
 from typing import Any
 
-from autoupdate.base import log
+from autoupdate.base import log, retries
 from autoupdate.base.errors import UpdateError
 from autoupdate.base.limits import Limit
+from autoupdate.base.redact import excerpt
 from autoupdate.forge.address import Address
+from autoupdate.forge.budget import Budget
 
 _ATTEMPTS = 4
+_SECONDS_BETWEEN_WRITES = 1  # GitHub asks for this. It also keeps us under its 80 writes a minute.
+_SECONDS_AFTER_A_LIMIT = 60  # Where the answer names no time.
 _PERMISSIONS = {
     "merge": "contents: write",
     "pulls": "pull-requests: write",
@@ -18,6 +25,7 @@ _PERMISSIONS = {
     "status": "statuses: write",
     "check-runs": "checks: read",
     "check-suites": "checks: read",
+    "actions": "actions: read",
     "issues": "issues: write",
     "labels": "issues: write",
 }
@@ -27,18 +35,24 @@ class ForgeError(UpdateError):
     def __init__(self, message: str, status: int, wait: float | None = None) -> None:
         super().__init__(message)
         self.status = status  # 0 if no answer came.
-        self.wait = wait  # Set if the forge turned the request away and asks to have it again.
+        self.wait = wait  # Set for a rate limit: the seconds until it lifts.
 
     @property
     def in_doubt(self) -> bool:
         """The forge may or may not have done it."""
         return self.status == 0 or self.status >= 500
 
+    @property
+    def is_trouble(self) -> bool:
+        """It would meet any request alike."""
+        return self.in_doubt or self.wait is not None
+
 
 class Transport:
     def __init__(self, address: Address, token: str | None) -> None:
         from github import Auth, Github
 
+        self._api_url = address.api_url
         self._prefix = f"/repos/{address.repository}"
         self._requester = Github(
             auth=Auth.Token(token) if token else None,
@@ -46,8 +60,18 @@ class Transport:
             timeout=30,
             retry=None,  # PyGithub's own would repeat a POST after a 502.
             seconds_between_requests=None,
-            seconds_between_writes=None if address.is_gitea else 1,
+            seconds_between_writes=None,
         ).requester
+        self.budget = Budget(is_github=not address.is_gitea)
+        self._pace = 0 if address.is_gitea else _SECONDS_BETWEEN_WRITES
+        self._next_write = 0.0
+        self._turn = threading.Lock()
+        self._waited = 0.0
+        self._limit: ForgeError | None = None  # The rate limit that we gave up on.
+
+    def renamed_to(self, repository: str) -> None:
+        """Saves a redirect on each request."""
+        self._prefix = f"/repos/{repository}"
 
     def call(self, verb: str, path: str, body: Any = None, **parameters: Any) -> Any:
         """For requests that do no harm when repeated."""
@@ -61,7 +85,7 @@ class Transport:
                 return self._send(verb, path, body, {})[1]
             except ForgeError as error:
                 if error.in_doubt:
-                    time.sleep(1)
+                    retries.pause(1)
                 if (error.in_doubt or error.status in (409, 422)) and (found := find()):
                     return found
                 raise
@@ -77,52 +101,88 @@ class Transport:
                 return
 
     def _persist(self, send: Callable[[], Any]) -> Any:
-        import tenacity
+        """Trouble that outlasts the retries is waited for once in a run, not once for each pull request."""
+        if self._limit:
+            raise self._limit
+        try:
+            attempts = 1 if self.budget.stopped else _ATTEMPTS
+            return retries.retry(send, attempts=attempts, when=self._is_worth_repeating, wait=self._wait)
+        except ForgeError as error:
+            if not error.is_trouble:
+                raise
+            gave_up = ForgeError(f"{error} The next run goes on from here.", error.status, error.wait)
+            self.budget.stopped = self.budget.stopped or str(gave_up)
+            if error.wait is not None:
+                self._limit = gave_up
+            raise gave_up from None
 
-        def wait(state: tenacity.RetryCallState) -> float:
-            error = state.outcome.exception() if state.outcome else None
-            assert isinstance(error, ForgeError)
-            seconds = float(state.attempt_number) if error.wait is None else error.wait
-            if seconds > Limit.MAX_WAIT_SECONDS.maximum:
-                raise ForgeError(f"{error} The limit lifts in {seconds:.0f} s; the next run goes on.", error.status)
-            log.warning("waiting for the forge", status=error.status, seconds=round(seconds))
-            return seconds
+    def _is_worth_repeating(self, error: BaseException) -> bool:
+        if not isinstance(error, ForgeError):
+            return False
+        if error.wait is not None:
+            return self._waited + error.wait <= Limit.MAX_WAIT_SECONDS.maximum
+        # GitHub says this of a pull request that is too new for its other half.
+        return error.in_doubt or "Could not resolve to a node" in str(error)
 
-        def is_passing(error: BaseException) -> bool:
-            return isinstance(error, ForgeError) and (error.in_doubt or error.wait is not None)
-
-        retry, stop = tenacity.retry_if_exception(is_passing), tenacity.stop_after_attempt(_ATTEMPTS)
-        return tenacity.Retrying(retry=retry, stop=stop, wait=wait, reraise=True)(send)
+    def _wait(self, error: BaseException, attempt: int) -> float:
+        assert isinstance(error, ForgeError)
+        seconds = attempt if error.wait is None else error.wait
+        self._waited += error.wait or 0
+        log.warning("waiting for the forge", status=error.status, seconds=round(seconds))
+        return seconds
 
     def _send(self, verb: str, path: str, body: Any, parameters: dict[str, Any]) -> tuple[dict[str, Any], Any]:
-        from github import GithubException
-        from requests import RequestException
-
         request = f"{verb} {self._prefix}{path}"
         try:
-            return self._requester.requestJsonAndCheck(verb, self._prefix + path, parameters or None, input=body)
-        except (RequestException, ValueError) as error:
+            status, headers, text = self._exchange(verb, self._prefix + path, body, parameters)
+            # PyGithub follows a 301 only. A renamed repository answers writes with a 307.
+            location = headers.get("location", "")
+            if status in (302, 307, 308) and location.startswith(f"{self._api_url}/"):
+                status, headers, text = self._exchange(verb, location.removeprefix(self._api_url), body, {})
+            if status < 300:
+                return headers, json.loads(text) if text.strip() else None
+        except (OSError, ValueError) as error:
             raise ForgeError(f"the forge did not answer {request} ({type(error).__name__}).", 0) from None
-        except GithubException as error:
-            data = error.data if isinstance(error.data, dict) else {}
-            details = [item.get("message") if isinstance(item, dict) else item for item in data.get("errors") or ()]
-            said = "; ".join(str(text) for text in (data.get("message"), *details) if text)[:300].rstrip(".")
-            wait = _wait_asked(error.status, said, error.headers or {})
-            advice = "" if wait is not None else _advice(error.status, said, path)
-            message = f"the forge answered {error.status} to {request}: {' '.join(said.split())}. {advice}"
-            raise ForgeError(message.strip(), error.status, wait) from None
+        except (RuntimeError, AssertionError):  # How PyGithub refuses a 301 to another host.
+            status, headers, text = 301, {}, ""
+        said = _said(text)
+        wait = _wait_asked(status, said, headers)
+        advice = f"The limit lifts in {wait:.0f} s." if wait is not None else _advice(status, said, path)
+        raise ForgeError(
+            f"the forge answered {status} to {request}: {excerpt(said, 300)}. {advice}".strip(), status, wait
+        )
+
+    def _exchange(self, verb: str, url: str, body: Any, parameters: dict[str, Any]) -> tuple[int, dict[str, Any], str]:
+        with self._turn:
+            if verb != "GET":
+                retries.pause(max(self._next_write - time.monotonic(), 0))
+            status, headers, text = self._requester.requestJson(verb, url, parameters or None, input=body)
+            if verb != "GET":
+                self._next_write = time.monotonic() + self._pace
+            self.budget.count(verb, headers)
+        return status, headers, text
 
 
-def _wait_asked(status: int, said: str, headers: dict[str, str]) -> float | None:
-    if status == 422 and "Could not resolve to a node" in said:  # A pull request too new for GitHub's other half.
-        return 2
+def _said(answer: str) -> str:
+    """The forge's own words for a refusal."""
+    with suppress(ValueError, AttributeError, TypeError):
+        data = json.loads(answer)
+        details = [item.get("message") if isinstance(item, dict) else item for item in data.get("errors") or ()]
+        text = "; ".join(str(part) for part in (data.get("message"), *details) if part)
+        return " ".join(text.split()).rstrip(".") or "no reason given"
+    return "no reason given"
+
+
+def _wait_asked(status: int, said: str, headers: Mapping[str, str]) -> float | None:
+    if status == 422 and "submitted too quickly" in said:
+        return _SECONDS_AFTER_A_LIMIT
     if status not in (403, 429):
         return None
     if headers.get("retry-after", "").isdecimal():
         return float(headers["retry-after"])
     if headers.get("x-ratelimit-remaining") == "0":
         return max(float(headers.get("x-ratelimit-reset", 0)) - time.time(), 0) + 1
-    return 60 if status == 429 or "rate limit" in said.lower() else None
+    return _SECONDS_AFTER_A_LIMIT if status == 429 or "rate limit" in said.lower() else None
 
 
 def _advice(status: int, said: str, path: str) -> str:
@@ -134,10 +194,10 @@ def _advice(status: int, said: str, path: str) -> str:
     if status == 401:
         return "The token is wrong or has expired. Set GITHUB_TOKEN to a valid one."
     needed = [permission for word, permission in _PERMISSIONS.items() if word in path.split("/")]
+    if status in (403, 404) and needed:
+        return f"The token needs the permission `{needed[0]}`."
     if status in (403, 404):
-        return (
-            f"The token needs the permission `{needed[0]}`."
-            if needed
-            else "Check that the token can see the repository."
-        )
+        return "Check that the token can see the repository."
+    if 300 <= status < 400:
+        return "That is a redirect to another server. Correct GITHUB_API_URL."
     return ""

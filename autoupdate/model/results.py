@@ -9,7 +9,7 @@ from typing import Literal
 from autoupdate.base.content import Content, Pointer
 from autoupdate.base.errors import Error
 from autoupdate.compare import Comparison, Finding
-from autoupdate.model.state import Automerge, Seen
+from autoupdate.model.state import Automerge, EndedPull, Seen
 from autoupdate.model.trailers import Record
 from autoupdate.snapshot.update import Snapshot, Update
 from autoupdate.sources.job import Fetched
@@ -34,6 +34,10 @@ class Download:
     seen: Seen | None  # The validator that was sent.
     after: Pointer | None  # The version that new rows were added to.
     seconds: float
+
+    @property
+    def content(self) -> Content | None:
+        return None if isinstance(self.result, Error) else self.result.content
 
     @property
     def md5(self) -> str | None:
@@ -83,6 +87,9 @@ class Result:
     waits_for: str | None = None  # What keeps automerge from the open proposal.
     merged: Automerge | None = None  # The earlier proposal, if this run merged it.
     deferred: bool = False  # The forge had no requests left for it.
+    cut_short: bool = False  # The forge stopped answering before all was done.
+    status: str | None = None  # As in `State.last_status`.
+    ended_pulls: tuple[EndedPull, ...] | None = None  # If this run read them.
     reasons: tuple[str, ...] = ()  # Fit for anyone to see.
     private: str = ""  # Script output and the like.
     show_private: bool = False

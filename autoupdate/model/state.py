@@ -46,6 +46,16 @@ class Automerge(BaseModel):
     versions: dict[str, str] = {}  # The MD5s that it brought to the base, by snapshot key.
 
 
+class EndedPull(BaseModel):
+    """A merged or closed pull request, kept so that the forge need not be asked about it again."""
+
+    number: int
+    branch: str
+    time: AwareDatetime
+    merged: bool
+    trailers: str = ""
+
+
 class Message(BaseModel):
     """A notification that could not be sent yet."""
 
@@ -78,6 +88,10 @@ class State(BaseModel):
     last_automerge: Automerge | None = None
     number: int | None = None  # Of the open pull request, or of the dashboard.
     url: str | None = None
+    last_number: int | None = None  # Of the latest pull request, open or not.
+    last_status: str | None = None  # The head of the open pull request, and the status that it is known to have.
+    ended_pulls: list[EndedPull] | None = None  # Those that can still refuse a version. None until they are read.
+    files: list[str] = []  # Its .dvc files, so that one which can no longer be parsed still fails it.
     seen: dict[str, Seen] = {}
 
     @property

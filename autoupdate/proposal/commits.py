@@ -15,6 +15,7 @@ from autoupdate.snapshot.update import Update, file_of
 @dataclass(frozen=True)
 class Commit:
     sha: str
+    tree: str
     parents: str  # Empty where history begins, or where a shallow clone cuts it.
     committer: str
     message: str
@@ -32,9 +33,9 @@ class History:
         self._base = base
 
     def _log(self, *arguments: str, paths: Sequence[str] = ()) -> list[Commit]:
-        options = ("-z", "--no-show-signature", "--no-follow", "--format=%H%n%P%n%cn <%ce>%n%B")
-        entries = self._git.fields("log", *options, *arguments, "--", *paths)
-        return [Commit(*entry.split("\n", 3)) for entry in entries]
+        options = ("-z", "--no-show-signature", "--no-follow", "--format=%H%n%T%n%P%n%cn <%ce>%n%B")
+        output = self._git.run("log", *options, *arguments, "--", *paths).decode(errors="replace")
+        return [Commit(*entry.split("\n", 4)) for entry in output.split("\0") if entry]
 
     def commits(self, shas: Iterable[str]) -> dict[str, Commit]:
         shas = sorted(set(shas))
@@ -47,6 +48,19 @@ class History:
             commits = self._log("--topo-order", tip, f"^{self._base}")
             if all(commit.parents for commit in commits) or not self._remote.deepen():
                 return commits
+
+    def peoples(self, unmerged: Sequence[Commit]) -> tuple[Commit, ...]:
+        """The commits that hold a person's work. A clean merge of the base, as by "Update branch", holds none."""
+        on_branch = {commit.sha for commit in unmerged}
+
+        def only_merges_the_base(commit: Commit) -> bool:
+            parents = commit.parents.split()
+            if len(parents) != 2 or parents[1] in on_branch:
+                return False
+            merge = self._git.merge(*parents)
+            return not merge.conflicts and merge.tree == commit.tree
+
+        return tuple(commit for commit in unmerged if not commit.is_ours and not only_merges_the_base(commit))
 
     def last_record(self, tip: str, *, merged: bool) -> Record | None:
         limits = [] if merged else [f"^{self._base}"]

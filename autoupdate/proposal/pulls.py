@@ -1,165 +1,190 @@
 """A proposal's pull request: its text, labels, status, reviewers and end."""
 
-import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
-from autoupdate.base import log
-from autoupdate.base.content import digest
+from autoupdate.base import log, retries
 from autoupdate.base.errors import UpdateError
-from autoupdate.forge import Forge, Pull
-from autoupdate.forge.client import BODY_LIMIT
+from autoupdate.forge import Forge
 from autoupdate.git.remote import Remote
 from autoupdate.model.results import ACCEPT, HELD, Result
 from autoupdate.proposal import body
 from autoupdate.proposal.branch import Draft
-from autoupdate.proposal.survey import ProposalState
+from autoupdate.proposal.description import Description, with_acceptance
 from autoupdate.report import markdown
+from autoupdate.snapshot.update import Update
 
 STATUS = "autoupdate/checks"
-_MARKER_ROOM = 500
+MOST_REQUESTS = 4  # For new data: the text, the status, labels and reviewers.
+
+
+def title_of(update: Update) -> str:
+    return f"🤖 Autoupdate: {update.name}"
 
 
 class PullRequest:
     """Each step first looks at what is there, so a run that was killed halfway is finished by the next."""
 
-    def __init__(self, forge: Forge, result: Result, standing: ProposalState) -> None:
-        assert result.record
+    def __init__(self, forge: Forge, description: Description) -> None:
         self._forge = forge
-        self._result = result
-        self._record = result.record
-        self._standing = standing
+        self._description = description
+        self._result, self._record, self._standing = description.result, description.record, description.standing
+        self._pull = self._standing.pull
         self._notes: list[str] = []
 
-    def revoke_acceptance(self) -> None:
-        """Comes before the push, so that an acceptance never covers data that nobody has seen."""
-        pull = self._standing.pull
-        if pull and ACCEPT in pull.labels and not body.is_accepted(pull, self._record):
-            self._forge.remove_label(pull.number, ACCEPT)
+    def before_push(self, draft: Draft) -> None:
+        """Whatever stops the run from here on, no acceptance and no green text is left over data it isn't about."""
+        if not self._pull:
+            return
+        self._revoke_acceptance()
+        before = self._standing.record
+        was_green = bool(before and Description(self._result, before, self._standing).is_green)
+        if not self._description.is_green or (was_green and not self._standing.overridden):
+            self._describe(draft.conflicts)
+
+    def push_was_refused(self) -> None:
+        """Puts the text back, since the head stays as it was."""
+        if self._pull and self._standing.pull and self._pull.body != self._standing.pull.body:
+            with self._optional("put the description back"):
+                self._forge.edit_pull(self._pull.number, body=self._standing.pull.body)
 
     def publish(self, base: str, draft: Draft) -> Result:
-        update = self._result.update
-        if pull := self._standing.pull:
-            pull = self._rewrite(pull, draft)
-        else:
-            pull = self._forge.create_pull(update.branch, base, f"🤖 Autoupdate: {update.name}", self._text("", draft))
-        return self.tend(pull, draft.commit)
+        if not self._pull:
+            update, text = self._result.update, self._description.text("", None, draft.conflicts)
+            self._pull = self._forge.create_pull(update.branch, base, title_of(update), text)
+        self._describe(draft.conflicts)
+        return self._label_and_set_status(draft.commit)
 
-    def _text(self, text: str, draft: Draft, *, report: bool = True) -> str:
-        text = body.with_part(text, body.CONFLICTS, digest(draft.conflicts), markdown.conflicts(draft.conflicts))
-        if not report:
-            return text
-        room = BODY_LIMIT - _MARKER_ROOM - len(body.with_part(text, body.REPORT, "", ""))
-        return body.with_part(
-            text,
-            body.REPORT,
-            self._standing.stamp(self._result.update, self._record),
-            markdown.proposal(self._result, room),
-        )
+    def tend(self) -> Result:
+        """For a branch that this run leaves as it is."""
+        assert self._standing.tip
+        with self._optional("edit the description"):
+            self._describe(None)
+        return self._label_and_set_status(self._standing.tip)
 
-    def _rewrite(self, pull: Pull, draft: Draft) -> Pull:
-        stale = body.stamp_of(pull) != self._standing.stamp(self._result.update, self._record)
-        if not stale and body.stamp_of(pull, body.CONFLICTS) == (digest(draft.conflicts) if draft.conflicts else None):
-            return pull
-        pull = self._forge.pull(pull.number)  # Someone may have written in it, or accepted it, since we looked.
-        if pull.ended:
+    def withdraw(self, remote: Remote, draft: Draft) -> Result:
+        assert self._pull
+        number = self._pull.number
+        self._describe(draft.conflicts)
+        if self._standing.peoples_commits:
+            return self._label_and_set_status(draft.commit).noting("Left open, since people changed the branch.")
+
+        def has_seen_the_push() -> bool:
+            remote.refresh()
+            return remote.pull_head(number) == draft.commit
+
+        # The forge copies the head to refs/pull a moment later. Closed before that, it would read as a refusal.
+        if not retries.poll(has_seen_the_push, seconds=20, every=0.5):
+            raise UpdateError(f"the forge has yet to see our push to pull request {number}. The next run closes it.")
+        marker = f"<!-- autoupdate:withdrawn {draft.commit} -->"
+        self._forge.comment_once(number, markdown.withdrawal(self._result), marker)
+        self._forge.edit_pull(number, state="closed")
+        return replace(self._result, held=False, waiting=False, waits_for=None)
+
+    def _revoke_acceptance(self) -> None:
+        assert self._pull
+        if ACCEPT in self._pull.labels and not body.describes(self._pull, self._record):
+            self._forge.remove_label(self._pull.number, ACCEPT)
+            self._pull = replace(self._pull, labels=self._pull.labels - {ACCEPT})
+
+    def _describe(self, conflicts: Sequence[str] | None) -> None:
+        assert self._pull
+        pull = self._pull
+        text = self._description.text(pull.body, body.stamp_of(pull), conflicts)
+        if body.describes(replace(pull, body=text), self._record):
+            text = with_acceptance(text, accepted=body.is_accepted(pull, self._record), who=self._who_accepted)
+        if text == pull.body:
+            return
+        self._revoke_acceptance()
+        edited = self._forge.edit_pull(pull.number, body=text)
+        if edited.ended:
+            self._forge.edit_pull(pull.number, body=pull.body)
             raise UpdateError(f"pull request {pull.number} ended while this ran. The next run picks up from there.")
-        self._standing = replace(self._standing, pull=pull)
-        self.revoke_acceptance()
-        labels = pull.labels if body.is_accepted(pull, self._record) else pull.labels - {ACCEPT}
-        text = self._text(pull.body, draft, report=stale)
-        self._forge.edit_pull(pull.number, body=text)
-        return replace(pull, body=text, labels=labels)
+        self._pull = replace(pull, labels=edited.labels)
+        self._revoke_acceptance()  # Someone may have accepted the old text since we looked.
+        self._pull = replace(self._pull, body=text)
 
-    def tend(self, pull: Pull, head: str) -> Result:
+    def _who_accepted(self) -> str | None:
+        assert self._pull
+        with suppress(UpdateError):
+            return self._forge.who_added(self._pull.number, ACCEPT)
+        return None
+
+    def _label_and_set_status(self, head: str) -> Result:
+        assert self._pull
+        pull, status = self._pull, self._result.status
         held = bool(self._record.holds) and not body.is_accepted(pull, self._record)
-        untouched = head == self._standing.tip and not self._standing.peoples_commits
-        statuses: dict[str, str] | None = None
-        with self._optional("read the commit status"):
-            statuses = self._forge.statuses(head)
-        # The status is set last, so a head without one marks a run that was killed.
-        if not self._standing.pull or (untouched and statuses is not None and STATUS not in statuses):
-            self._introduce(pull)
-        with self._optional(f"set the label {HELD}"):
-            self._mark(pull, held)
-        if (statuses or {}).get(STATUS) != (state := "failure" if held else "success"):
-            with self._optional("set the commit status"):
-                self._forge.set_status(head, STATUS, state, self._status_text(held))
+        state, words = self._status(held)
+        known = self._known_state(head, state)
+        # The status is set last, so an untouched head without one marks a run that was killed.
+        was_cut_off = known is None and head == self._standing.tip and not self._standing.peoples_commits
+        self._label(held, is_new=was_cut_off or not self._standing.pull)
+        if was_cut_off or not self._standing.pull:
+            self._ask_for_reviews()
+        with self._optional("set the commit status"):
+            if state and known != state:
+                self._forge.set_status(head, STATUS, state, words)
+            status = f"{head} {state}"
         result = replace(self._result, held=held, waiting=True, pull_request=pull.number, pull_request_url=pull.url)
-        # Not in the run that pushed the head: its checks have yet to appear.
-        if result.update.settings.automerge and untouched and not held and statuses is not None:
-            with self._optional("merge"):
-                result = replace(result, waiting=not self._merge(pull, head, statuses))
-        return result.noting(*self._notes)
+        cut_short = bool(self._notes and self._forge.budget.stopped)
+        return replace(result, status=status, cut_short=result.cut_short or cut_short).noting(*self._notes)
 
-    def _status_text(self, held: bool) -> str:
+    def _status(self, held: bool) -> tuple[str | None, str]:
         if held:
-            return f"Held ({', '.join(self._record.holds)}). To accept, add the label {ACCEPT}."
-        return "Accepted by a reviewer." if self._record.holds else "The data passed its checks."
+            return "failure", f"Held ({', '.join(self._record.holds)}). To accept, add the label {ACCEPT}."
+        if self._description.is_overridden:  # Only `review` can speak for a person's own pointer.
+            return None, ""
+        if self._description.is_outdated:
+            return "failure", "The data had to be checked again, and that failed."
+        if self._record.holds:
+            return "success", "Accepted by a reviewer."
+        if self._record.not_checked:
+            return "success", "Nothing holds the data, but its content could not be checked."
+        return "success", "The data passed its checks."
 
-    def _introduce(self, pull: Pull) -> None:
-        settings = self._result.update.settings
-        if labels := [label for label in settings.labels if label not in pull.labels]:
-            with self._optional("add the labels"):
-                self._forge.add_labels(pull.number, labels)
-        with self._optional("read the reviews"):
-            if settings.reviewers and self._standing.pull and (pull.has_reviewers or self._forge.verdicts(pull.number)):
-                return
-        for reviewer in settings.reviewers:  # One by one, since one bad name fails a whole call.
-            with self._optional(f"ask {reviewer} to review"):
-                self._forge.request_review(pull.number, reviewer)
+    def _known_state(self, head: str, wanted: str | None) -> str | None:
+        """Our status on the head: None if it has none, and "" if the forge won't say."""
+        if head != self._standing.tip:
+            return None
+        last_head, _, state = (self._result.status or "").partition(" ")
+        if last_head == head or wanted is None:
+            return state
+        with self._optional("read the commit status"):
+            return self._forge.statuses(head).get(STATUS)
+        return ""
 
-    def _mark(self, pull: Pull, held: bool) -> None:
-        if held and HELD not in pull.labels:
+    def _label(self, held: bool, *, is_new: bool) -> None:
+        assert self._pull
+        pull = self._pull
+        wanted = [*(self._result.update.settings.labels if is_new else ()), *([HELD] if held else ())]
+        missing = [label for label in wanted if label not in pull.labels]
+        if HELD in missing:
             with self._optional("create our labels"):
                 self._forge.define_label(HELD, "d93f0b", "The data looks suspicious")
                 self._forge.define_label(ACCEPT, "0e8a16", "Clears the hold on this data")
-            self._forge.add_labels(pull.number, [HELD])
-        elif not held and HELD in pull.labels:
-            self._forge.remove_label(pull.number, HELD)
+        if missing:
+            with self._optional(f"add the labels {', '.join(missing)}"):
+                self._forge.add_labels(pull.number, missing)
+        if HELD in pull.labels and not held:
+            with self._optional(f"remove the label {HELD}"):
+                self._forge.remove_label(pull.number, HELD)
 
-    def _merge(self, pull: Pull, head: str, statuses: dict[str, str]) -> bool:
-        changes, base = self._record.changes, {s.key: s.md5 for s in self._result.update.snapshots}
-        obstacles: dict[str, Callable[[], bool]] = {
-            "it is a first version": lambda: any(entry.was is None for entry in changes.values()),
-            "it was checked against an older base": lambda: (
-                not changes or any(entry.was != base.get(key) for key, entry in changes.items())
-            ),
-            "it is a draft": lambda: pull.draft,
-            "its checks have not passed": lambda: (
-                any(state != "success" for name, state in statuses.items() if name != STATUS)
-                or not self._forge.check_runs_passed(head)
-            ),
-            "a reviewer asked for changes": lambda: "CHANGES_REQUESTED" in self._forge.verdicts(pull.number),
-        }
-        if obstacle := next((reason for reason, applies in obstacles.items() if applies()), None):
-            self._notes.append(f"Not merged: {obstacle}.")
-            return False
-        self._forge.merge(pull.number, head)
-        self._notes.append("Merged.")
-        return True
-
-    def withdraw(self, remote: Remote, draft: Draft) -> Result:
-        pull = self._standing.pull
-        assert pull
-        pull = self._rewrite(pull, draft)
-        if self._standing.peoples_commits:
-            return self.tend(pull, draft.commit).noting("Left open, since people changed the branch.")
-        # The forge copies the head to refs/pull a moment later. Closed before that, it would read as a refusal.
-        for _ in range(40):
-            remote.refresh()
-            if remote.pull_head(pull.number) == draft.commit:
-                break
-            time.sleep(0.5)
-        else:
-            raise UpdateError(
-                f"the forge has yet to see our push to pull request {pull.number}. The next run closes it."
-            )
-        marker = f"<!-- autoupdate:withdrawn {draft.commit} -->"
-        self._forge.comment_once(pull.number, markdown.withdrawal(self._result), marker)
-        self._forge.edit_pull(pull.number, state="closed")
-        return replace(self._result, held=False, waiting=False)
+    def _ask_for_reviews(self) -> None:
+        assert self._pull
+        pull, reviewers = self._pull, self._result.update.settings.reviewers
+        if not reviewers:
+            return
+        with self._optional("read the reviews"):
+            if self._standing.pull and (pull.has_reviewers or self._forge.verdicts(pull.number)):
+                return
+        if len(reviewers) > 1:
+            with suppress(UpdateError):
+                self._forge.request_reviews(pull.number, reviewers)
+                return
+        for reviewer in reviewers:  # One by one, since one bad name fails a whole call.
+            with self._optional(f"ask {reviewer} to review"):
+                self._forge.request_reviews(pull.number, [reviewer])
 
     @contextmanager
     def _optional(self, action: str) -> Iterator[None]:

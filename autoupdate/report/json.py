@@ -27,7 +27,9 @@ def _update(result: Result, all_values: bool) -> dict[str, Any]:
         "branch": result.update.branch,
         "pull_request": result.pull_request,
         "pull_request_url": result.pull_request_url,
-        "reasons": redact_values(words.reasons(result)),
+        "merged": result.merged.number if result.merged else None,
+        "waits_for": result.waits_for,
+        "reasons": words.reasons(result),
         "snapshots": [of_member(member, all_values) for member in members],
     }
 

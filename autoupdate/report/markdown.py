@@ -1,14 +1,27 @@
 """A proposal as a reviewer reads it: the verdict, a line a file, and then the details. Also the job summary."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
 
 from autoupdate.base.escape import block, code
-from autoupdate.base.redact import redact
-from autoupdate.model.results import ACCEPT, Member, Outcome, Result
+from autoupdate.model.results import ACCEPT, Member, Outcome, Result, encodable
 from autoupdate.report import diff_markdown, words
 
 SUMMARY_LIMIT = 300_000  # Characters; Actions takes 1 MiB.
 _NO_VALUES = "_Cell values are hidden, since this source may be private. `show_values: true` shows them._"
+_HELD = "> [!WARNING]\n> **Held: look before you merge.**"
+_HELD_PATTERN = re.compile(r"(?m)^> \[!WARNING\]\r?\n> \*\*Held: look before you merge\.\*\*")
+_ACCEPTED_PATTERN = re.compile(r"(?m)^> \[!NOTE\]\r?\n> \*\*Accepted by .*\*\*")
+_HOW_TO_ACCEPT = f"\n> If this is expected, add the label `{ACCEPT}`. To refuse this data, close the pull request."
+_HOW_TO_TAKE_BACK = f"\n> To hold it again, remove the label `{ACCEPT}`."
+OVERRIDDEN = (
+    "> [!WARNING]\n> **Not checked: a person changed a pointer on this branch.**\n"
+    "> The run's report was about other data, so it is gone. `autoupdate review` checks what is here now."
+)
+OUTDATED = (
+    "> [!WARNING]\n> **Not checked: the last report is out of date.**\n"
+    "> The base, the settings or the branch changed, and then this update failed. The run's output says why."
+)
 
 
 def proposal(result: Result, room: int) -> str:
@@ -21,8 +34,10 @@ def proposal(result: Result, room: int) -> str:
 
 def review(members: Sequence[Member], errors: Sequence[str], accepted: bool) -> str:
     parts = ["## autoupdate review", *(f"❌ {code(error)}" for error in errors[:100])]
-    parts += [f"**Accepted:** the label `{ACCEPT}` clears the hold below."] if accepted else []
-    return redact("\n\n".join([*parts, _report(members, SUMMARY_LIMIT // 2, "") if members else "No pointer changed."]))
+    if accepted:
+        parts.append(f"**Accepted:** the label `{ACCEPT}` clears the hold below.")
+    report = _report(members, SUMMARY_LIMIT // 2, "") if members else "No pointer changed."
+    return "\n\n".join([*parts, marked_accepted(report, lambda: None) if accepted else report])
 
 
 def _report(members: Sequence[Member], room: int, note: str) -> str:
@@ -36,7 +51,7 @@ def _report(members: Sequence[Member], room: int, note: str) -> str:
             left -= len(details) + 2
     if not all(member.show_values for member in changed):
         parts.append(_NO_VALUES)
-    return redact("\n\n".join(filter(None, parts)))[: max(room, 0)]
+    return encodable("\n\n".join(filter(None, parts)))[: max(room, 0)]
 
 
 def fitting(lines: Sequence[str], room: int, rest: str) -> str:
@@ -64,11 +79,38 @@ def _verdict(members: Sequence[Member], room: int) -> str:
     if bullets("fail"):
         return f"> [!CAUTION]\n> **Failed: do not merge.**\n{listed}"
     if bullets("hold"):
-        advice = f"If this is expected, add the label `{ACCEPT}`. To refuse this data, close the pull request."
-        return f"> [!WARNING]\n> **Held: look before you merge.**\n{listed}\n>\n> {advice}"
+        return f"{_HELD}\n{listed}\n>{_HOW_TO_ACCEPT}"
+    if why := next(filter(None, map(_why_not_checked, members)), None):
+        return f"> [!IMPORTANT]\n> **Not checked.** {code(why)}\n{listed}".rstrip()
     if listed:
         return f"> [!NOTE]\n> **No check holds this update.**\n{listed}"
     return "> [!TIP]\n> **All checks passed.**"
+
+
+def _why_not_checked(member: Member) -> str:
+    return member.comparison.not_checked if member.changed and member.comparison else ""
+
+
+def marked_accepted(report: str, who: Callable[[], str | None]) -> str:
+    """Changes the banner alone, so the data need not be compared again. `who` is asked only if it changes."""
+
+    def banner(_held: re.Match[str]) -> str:
+        name = who()
+        return f"> [!NOTE]\n> **Accepted by {code(name) if name else 'a reviewer'}, despite these holds.**"
+
+    return _HELD_PATTERN.sub(banner, report, count=1).replace(_HOW_TO_ACCEPT, _HOW_TO_TAKE_BACK, 1)
+
+
+def marked_held(report: str) -> str:
+    return _ACCEPTED_PATTERN.sub(_HELD, report, count=1).replace(_HOW_TO_TAKE_BACK, _HOW_TO_ACCEPT, 1)
+
+
+def automerge(waits_for: str | None) -> str:
+    """The phrase may end by quoting the forge, after a colon."""
+    if not waits_for:
+        return ""
+    ours, _, quoted = waits_for.partition(": ")
+    return f"**Automerge** waits for {ours}: {code(quoted)}." if quoted else f"**Automerge** waits for {ours}."
 
 
 def _files(members: Sequence[Member], room: int) -> str:
@@ -129,10 +171,10 @@ def job_summary(results: Sequence[Result], dry_run: bool) -> str:
     ]
     table = fitting(rows, SUMMARY_LIMIT // 3, "| and {} more | | | |")
     parts = [
-        f"## autoupdate{' (dry run)' * dry_run}",
+        "## autoupdate (dry run)" if dry_run else "## autoupdate",
         f"| Update | Outcome | Pull request | Notes |\n|---|---|---|---|\n{table}",
     ]
-    return redact("\n\n".join([*parts, *_summary_details(ordered)]))
+    return encodable("\n\n".join([*parts, *_summary_details(ordered)]))
 
 
 def _summary_details(results: Sequence[Result]) -> Iterator[str]:

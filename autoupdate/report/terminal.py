@@ -34,9 +34,8 @@ def run(results: Sequence[Result], options: Options) -> None:
     notes = []
     for result in results:
         style = "red" if result.outcome is Outcome.FAILED else ""
-        notes += [
-            line(f"{result.update.name}: {reason}", style) for reason in words.reasons(result) if result.tried or style
-        ]
+        if result.outcome is not Outcome.SKIPPED:  # Its row has the reasons.
+            notes += [line(f"{result.update.name}: {reason}", style) for reason in words.reasons(result)]
         if result.private and (result.show_private or shows_all_values()):
             notes += [line(f"  | {text}", "dim") for text in result.private.splitlines()]
         elif result.private:
@@ -53,14 +52,16 @@ def run(results: Sequence[Result], options: Options) -> None:
 def _why_none(options: Options) -> str:
     if options.filter or options.shard[1] > 1:
         return "Nothing matches."
-    steps = "" if options.dry_run else ", commit it and push" if options.push else " and commit it"
+    if options.dry_run:
+        return "Opt a snapshot in with `autoupdate add`."
+    steps = ", commit it and push" if options.push else " and commit it"
     return f"Opt a snapshot in with `autoupdate add`{steps}."
 
 
 def _row(result: Result) -> list[str]:
     changes = [f"{member.snapshot.name}: {words.change(member)}" for member in result.changed]
     if result.outcome is Outcome.SKIPPED:
-        changes = list(result.reasons)
+        changes = words.reasons(result)
     shown = [] if result.outcome in (Outcome.FAILED, Outcome.DECLINED) else changes[:5]
     more = [f"and {len(changes) - 5} more"] if shown and len(changes) > 5 else []
     where = result.pull_request_url or (result.update.branch if result.waiting else "")

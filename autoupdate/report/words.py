@@ -31,4 +31,6 @@ def reasons(result: Result) -> list[str]:
     holds = [f"{m.snapshot.file}: {f.text(False)}" for m in result.members for f in m.findings if f.verdict == "hold"]
     if result.held and result.record and not holds:
         holds = [f"Held: {', '.join(result.record.holds)}."]
-    return [*result.reasons, *(holds if result.held else ())]
+    merged = [f"Merged pull request {result.merged.number}."] if result.merged else []
+    waits = [f"Automerge waits for {result.waits_for}."] if result.waits_for else []
+    return [*merged, *result.reasons, *(holds if result.held else ()), *waits]

@@ -1,149 +1,194 @@
-"""Runs the sources side by side."""
+"""Runs an update's sources, and removes what they left once it is published."""
 
 import shutil
 import tempfile
+import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from functools import cache, partial
 from pathlib import Path
-from typing import NamedTuple
 
 from autoupdate.base import log
-from autoupdate.base.content import Pointer, hash_path
-from autoupdate.base.disk import copy
-from autoupdate.base.errors import Error, UpdateError
+from autoupdate.base.content import Content, Pointer, hash_path
+from autoupdate.base.disk import remove
+from autoupdate.base.errors import Error
 from autoupdate.base.parallel import each
 from autoupdate.model.results import Download, expected
 from autoupdate.model.state import Seen
 from autoupdate.proposal.survey import ProposalState
 from autoupdate.report.progress import Progress
+from autoupdate.run.append import whole_version
 from autoupdate.snapshot.ignored import dvc_ignored
 from autoupdate.snapshot.update import Snapshot, Update
-from autoupdate.sources import process, source_for
+from autoupdate.sources import KINDS
 from autoupdate.sources.job import Fetched, Job
 from autoupdate.workspace.checkout import Workspace
 from autoupdate.workspace.lookup import find_snapshot
 
-_FETCHES_AT_ONCE, _SCRIPTS_AT_ONCE = 16, 4
 _VALIDATOR_LIFE = timedelta(days=7)
 
 
-class _Wanted(NamedTuple):
+@dataclass(frozen=True)
+class _Wanted:
     snapshot: Snapshot
     latest: Pointer | None  # The open proposal's version, else the base's.
-    seen: Seen | None
+    seen: Seen | None  # What the last run learned of the source, under the same settings.
+    trusted: bool  # Whether the source may answer that nothing has changed since.
+
+
+@dataclass
+class _Shared:
+    """One run of a source. A script may fill snapshots of several updates, and the first to get here runs it."""
+
+    wanted: list[_Wanted] = field(default_factory=list)
+    turn: threading.Lock = field(default_factory=threading.Lock)
+    downloads: dict[str, Download] | None = None
 
 
 class Fetcher:
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, updates: Sequence[Update], standings: Mapping[str, ProposalState]) -> None:
+        """Manual snapshots are left out, and under `put` all but the one named."""
         self._workspace = workspace
-        self._options = workspace.options
-        self._progress = Progress()
+        self._options = options = workspace.options
         self._checkouts = workspace.checkouts
-
-    def fetch(self, updates: Sequence[Update], standings: Mapping[str, ProposalState]) -> dict[str, Download]:
-        """By snapshot key. Manual snapshots are left out, and under `put` all but the one named."""
-        by_source: dict[str, list[_Wanted]] = defaultdict(list)
-        named = self._options.upload and find_snapshot(self._workspace, self._options.upload.snapshot)
+        self._progress = Progress()
+        self._download_slots = threading.Semaphore(options.downloads_at_once)
+        self._sources: dict[str, _Shared] = defaultdict(_Shared)
+        self._folders: dict[Path, set[str]] = {}  # With the snapshots that still need each.
+        self._tidying = threading.Lock()
+        self._keys: set[str] = set()
+        named = find_snapshot(workspace, options.upload.snapshot) if options.upload else None
         for update in updates:
-            standing, seen = standings.get(update.name, ProposalState()), self._workspace.ledger[update.slug].seen
             for snapshot in update.snapshots:
-                if snapshot == named if named else snapshot.source.kind != "manual":
-                    wanted = _Wanted(
-                        snapshot, standing.latest(snapshot), self._trusted(snapshot, seen.get(snapshot.key))
-                    )
-                    by_source[snapshot.source.owner].append(wanted)
-        # Each kind has its own lane, so that scripts waiting their turn hold up no download.
-        lanes: dict[bool, list[list[_Wanted]]] = defaultdict(list)
-        for wanted_together in by_source.values():
-            lanes[wanted_together[0].snapshot.source.kind in ("script", "command")].append(wanted_together)
-        run_lane = partial(each, self._fetch_together, at_once=self._options.jobs or _FETCHES_AT_ONCE)
-        try:
-            with self._progress.showing(len(by_source)):
-                finished = each(run_lane, lanes.values(), at_once=1 if self._options.jobs == 1 else 2)
-        finally:
-            process.end_all()
-        return {key: download for lane in finished for downloads in lane for key, download in downloads.items()}
+                if snapshot == named or (not named and snapshot.source.kind != "manual"):
+                    wanted = self._wanted(update, snapshot, standings[update.name])
+                    self._sources[snapshot.source.owner].wanted.append(wanted)
+                    self._keys.add(snapshot.key)
 
-    def again(self, snapshot: Snapshot, standing: ProposalState) -> Download:
+    def showing_progress(self) -> AbstractContextManager[None]:
+        return self._progress.showing(len(self._sources))
+
+    def fetch(self, update: Update, on_size: Callable[[int], None]) -> dict[str, Download]:
+        """By snapshot key. `on_size` hears how large a download is, as soon as that shows."""
+        keys = [snapshot.key for snapshot in update.snapshots if snapshot.key in self._keys]
+        owners = dict.fromkeys(snapshot.source.owner for snapshot in update.snapshots if snapshot.key in keys)
+        sources = [self._sources[owner] for owner in owners]
+        fetched = each(partial(self._fetch_once, on_size), sources, self._options.downloads_at_once)
+        return {key: download for downloads in fetched for key, download in downloads.items() if key in keys}
+
+    def again(self, update: Update, snapshot: Snapshot, standing: ProposalState) -> Download:
         """Without a validator, for when "unchanged" turns out to mean content that nobody has."""
-        return self._fetch_together([_Wanted(snapshot, standing.latest(snapshot), None)])[snapshot.key]
+        wanted = replace(self._wanted(update, snapshot, standing), trusted=False)
+        return self._fetch_together([wanted], lambda _size: None)[snapshot.key]
 
-    def _trusted(self, snapshot: Snapshot, seen: Seen | None) -> Seen | None:
-        if not seen or self._options.no_cache or self._options.upload or seen.settings != snapshot.fingerprint:
-            return None
-        return seen if timedelta(0) <= self._workspace.started - seen.downloaded < _VALIDATOR_LIFE else None
+    def discard(self, update: Update, downloads: Mapping[str, Download]) -> None:
+        for download in downloads.values():
+            if download.content:
+                remove(download.content.path)
+        with self._tidying:
+            for folder, keys in list(self._folders.items()):
+                keys.difference_update(snapshot.key for snapshot in update.snapshots)
+                if not keys:
+                    del self._folders[folder]
+                    shutil.rmtree(folder, ignore_errors=True)
 
-    def _fetch_together(self, wanted: Sequence[_Wanted]) -> dict[str, Download]:
-        first, started = wanted[0], time.monotonic()
-        staging = Path(tempfile.mkdtemp(dir=self._workspace.scratch, prefix="fetch-"))
-        previous = {
-            one.snapshot.key: cache(partial(self._workspace.needed_version, one.snapshot, one.latest)) for one in wanted
-        }
+    def _wanted(self, update: Update, snapshot: Snapshot, standing: ProposalState) -> _Wanted:
+        seen = self._workspace.ledger[update.slug].seen.get(snapshot.key)
+        if not seen or self._options.upload or seen.settings != snapshot.fingerprint:
+            return _Wanted(snapshot, standing.latest(snapshot), None, trusted=False)
+        is_fresh = timedelta(0) <= self._workspace.started - seen.downloaded < _VALIDATOR_LIFE
+        return _Wanted(snapshot, standing.latest(snapshot), seen, trusted=is_fresh and not self._options.no_cache)
+
+    def _fetch_once(self, on_size: Callable[[int], None], source: _Shared) -> dict[str, Download]:
+        with source.turn:
+            if source.downloads is None:
+                source.downloads = self._fetch_together(source.wanted, on_size)
+            return source.downloads
+
+    def _fetch_together(self, wanted: Sequence[_Wanted], on_size: Callable[[int], None]) -> dict[str, Download]:
+        started, loaded = time.monotonic(), []
+
+        @cache
+        def previous(index: int) -> Path | None:
+            one = wanted[index]
+            if (path := self._workspace.needed_version(one.snapshot, one.latest)) and one.latest:
+                loaded.append(Content(path, one.latest))
+            return path
+
         results: Sequence[Fetched | Error]
-        with self._progress.task(first.snapshot.name) as progress:
+        try:
+            results = self._run(wanted, partial(previous, 0), on_size)
+        except Exception as error:
+            results = [expected(error)] * len(wanted)
+        downloads = {}
+        for index, (one, result) in enumerate(zip(wanted, results, strict=True)):
+            result = self._finished(one.snapshot, result, partial(previous, index))
+            sent = one.seen if one.trusted else None
+            downloads[one.snapshot.key] = Download(result, sent, one.latest, time.monotonic() - started)
+            log.info("fetched" if isinstance(result, Fetched) else "fetch failed", snapshot=one.snapshot.key)
+        for content in loaded:
+            self._workspace.stores.release(content)
+        return downloads
+
+    def _run(
+        self, wanted: Sequence[_Wanted], previous: Callable[[], Path | None], on_size: Callable[[int], None]
+    ) -> Sequence[Fetched | Error]:
+        first, upload = wanted[0], self._options.upload
+        remembered = first.seen.validator if first.seen else {}
+        validator = remembered if first.trusted else {}
+        fresh_until = validator.get("fresh_until")
+        if self._options.due and fresh_until and self._workspace.started < datetime.fromisoformat(fresh_until):
+            return [Fetched(None, validator)]
+        kind = KINDS["manual" if upload else first.snapshot.source.kind]
+        slot = nullcontext() if kind.runs_code else self._download_slots  # Scripts wait for a checkout instead.
+        with slot, self._progress.task(first.snapshot.name) as show:
+            staging = Path(tempfile.mkdtemp(dir=self._workspace.scratch, prefix="fetch-"))
+            with self._tidying:
+                self._folders[staging] = {one.snapshot.key for one in wanted}
+
+            def progress(done: int, total: int | None) -> None:
+                show(done, total)
+                on_size(total or done)
+
             job = Job(
                 snapshots=tuple(one.snapshot for one in wanted),
                 staging=staging,
-                validator=first.seen.validator if first.seen else {},
-                previous=previous[first.snapshot.key],
+                validator=validator,
+                remembered=remembered,
+                previous=previous,
                 progress=progress,
                 checkouts=self._checkouts,
                 full=self._options.full,
+                upload=upload.file if upload else None,
             )
             try:
-                results = self._run(job)
-            except Exception as error:
-                results = [expected(error)] * len(wanted)
+                return kind.fetch(job)
+            except Exception:
                 shutil.rmtree(staging, ignore_errors=True)
-        downloads = {}
-        for (snapshot, latest, seen), result in zip(wanted, results, strict=True):
-            try:
-                result = (
-                    self._finish(snapshot, result, previous[snapshot.key]) if isinstance(result, Fetched) else result
-                )
-            except Exception as error:
-                result = expected(error)
-            downloads[snapshot.key] = Download(result, seen, latest, time.monotonic() - started)
-            log.info("fetched" if isinstance(result, Fetched) else "fetch failed", snapshot=snapshot.key)
-        return downloads
+                raise
 
-    def _run(self, job: Job) -> Sequence[Fetched | Error]:
-        if upload := self._options.upload:
-            copy(upload.file.resolve(), job.target)
-            return [Fetched(hash_path(job.target), origin=str(upload.file))]
-        fresh_until = job.validator.get("fresh_until")
-        if self._options.due and fresh_until and self._workspace.started < datetime.fromisoformat(fresh_until):
-            return [Fetched(None, job.validator)]
-        return source_for(job.snapshot.source.kind).fetch(job)
-
-    def _finish(self, snapshot: Snapshot, fetched: Fetched, previous: Callable[[], Path | None]) -> Fetched:
-        content, upload, settings = fetched.content, self._options.upload, snapshot.settings
-        if not content:
+    def _finished(
+        self, snapshot: Snapshot, fetched: Fetched | Error, previous: Callable[[], Path | None]
+    ) -> Fetched | Error:
+        if isinstance(fetched, Error) or not fetched.content:
             return fetched
+        try:
+            fetched = replace(fetched, content=self._without_ignored(snapshot, fetched.content))
+            content = whole_version(snapshot, fetched, self._options.upload, previous)
+            if content.pointer == snapshot.pointer:  # Most days most data is unchanged, and needs no room.
+                remove(content.path)
+            return replace(fetched, content=content)
+        except Exception as error:
+            return expected(error)
+
+    def _without_ignored(self, snapshot: Snapshot, content: Content) -> Content:
+        """Or `dvc status` would call the folder modified."""
         members = {f"{snapshot.path}/{name}": content.path / name for name in content.files}
-        if unseen := dvc_ignored(self._workspace.tree, members):  # Or `dvc status` would call the folder modified.
-            for path in unseen:
-                members[path].unlink()
-            content = hash_path(content.path)
-        if upload and not upload.any_columns and (before := previous()):
-            from autoupdate.tables.append import require_same_columns
-
-            require_same_columns(before, content.path, snapshot.name)
-        source_appends = settings.sql and settings.sql.incremental and not upload
-        wants_append = (settings.mode == "append" and not source_appends) or (upload and upload.append)
-        if wants_append and (before := previous()):
-            from autoupdate.tables.append import append
-
-            if not isinstance(settings.key, tuple) or not settings.key:
-                raise UpdateError("appending needs `key`, a list of the columns that identify a row. Add it.")
-            joined = content.path.with_name(f"appended-{content.path.name}")
-            append(before, content.path, joined, snapshot.name, settings.key)
-            content.path.unlink()
-            content = hash_path(joined)
-        if content.pointer == snapshot.pointer and content.path.is_file():
-            content.path.unlink()  # Most days most data is unchanged, and all of it together may not fit on the disk.
-        return replace(fetched, content=content)
+        unseen = dvc_ignored(self._workspace.tree, members)
+        for path in unseen:
+            members[path].unlink()
+        return hash_path(content.path) if unseen else content

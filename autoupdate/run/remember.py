@@ -8,16 +8,34 @@ from autoupdate.base import log
 from autoupdate.base.errors import UpdateError
 from autoupdate.model import health
 from autoupdate.model.results import Outcome, Result
-from autoupdate.model.state import CHANGES_KEPT, HISTORY_LENGTH, PastRun, Seen, State
+from autoupdate.model.state import CHANGES_KEPT, HISTORY_LENGTH, Automerge, EndedPull, PastRun, Seen, State
+from autoupdate.proposal.past import worth_keeping
 from autoupdate.workspace.checkout import Workspace
+from autoupdate.workspace.ledger import StateEdit
 
 _ERROR_LENGTH = 500
 
 
 def record(workspace: Workspace, results: Sequence[Result]) -> None:
     scheduled = not workspace.options.upload
+    _save(workspace, {r.update.slug: partial(_after, r, workspace.started, scheduled) for r in results})
+
+
+def record_merges(workspace: Workspace, merges: Mapping[str, tuple[Automerge, EndedPull]]) -> None:
+    """By slug. At once, since a version whose merge is not on record passes for one that a person took."""
+
+    def merged(merge: Automerge, pull: EndedPull, state: State) -> State:
+        ended = None if state.ended_pulls is None else worth_keeping([*state.ended_pulls, pull])
+        return state.model_copy(update={"last_automerge": merge, "ended_pulls": ended})
+
+    _save(workspace, {slug: partial(merged, *facts) for slug, facts in merges.items()})
+
+
+def _save(workspace: Workspace, changes: Mapping[str, StateEdit]) -> None:
+    if workspace.options.dry_run:
+        return
     try:
-        workspace.ledger.save({r.update.slug: partial(_after, r, workspace.started, scheduled) for r in results})
+        workspace.ledger.save(changes)
     except UpdateError as error:
         log.warning("the run state was not saved, so the next run repeats this one's work", detail=str(error))
 
@@ -33,6 +51,12 @@ def _after(result: Result, now: datetime, scheduled: bool, state: State) -> Stat
 
 def _note_proposal(state: State, result: Result, now: datetime) -> None:
     state.last_automerge = result.merged or state.last_automerge
+    state.last_number = result.pull_request or state.last_number or state.number
+    state.last_status = result.status if result.waiting else None
+    if result.ended_pulls is not None:
+        state.ended_pulls = list(result.ended_pulls)
+    if not result.update.errors:
+        state.files = list(result.update.files)
     if result.deferred:
         state.deferred_since = state.deferred_since or now
     elif result.tried:

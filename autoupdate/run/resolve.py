@@ -69,7 +69,7 @@ class Resolver:
     def _resolve(self, member: Member, download: Download | None, refetch: Refetch) -> Member:
         snapshot = member.snapshot
         if download is None:
-            return self._without_fetching(member)
+            return self._as_proposed(member, refetch)
         if isinstance(download.result, Error):
             raise download.result
         member = replace(member, fetched=download.result)
@@ -82,12 +82,22 @@ class Resolver:
             return replace(member, pointer=snapshot.pointer)
         return replace(member, pointer=content.pointer, content=content)
 
-    def _without_fetching(self, member: Member) -> Member:
-        if not member.pointer or not member.changed or self.stores.has(member.snapshot, member.pointer):
+    def _as_proposed(self, member: Member, refetch: Refetch) -> Member:
+        """For a snapshot that this run doesn't fetch."""
+        snapshot = member.snapshot
+        if not member.pointer or not member.changed or self.stores.has(snapshot, member.pointer):
             return member
-        if content := self.stores.load(member.snapshot, member.pointer):  # A local run left it in the cache.
-            return replace(member, content=content)
-        raise UpdateError("the proposed version is missing from the store. Send it again with `autoupdate put`.")
+        content = self.stores.load(snapshot, member.pointer)  # A local run may have left it in the cache.
+        if not content and snapshot.source.kind != "manual" and not self.options.upload:
+            download = refetch(snapshot, self.standing)
+            member = replace(member, fetched=None if isinstance(download.result, Error) else download.result)
+            content = download.content
+        if not content or content.pointer != member.pointer:
+            raise UpdateError(
+                "the proposed version is missing from the store. Send it again with `autoupdate put`, "
+                "or close its pull request."
+            )
+        return replace(member, content=content)
 
     def _as_known_version(self, member: Member, downloads: Mapping[str, Download]) -> Member:
         snapshot, content = member.snapshot, member.content

@@ -9,7 +9,7 @@ from autoupdate.model.options import Options
 from autoupdate.model.results import Outcome, Result
 from autoupdate.proposal.survey import ProposalState, Survey
 from autoupdate.snapshot.project import FILE
-from autoupdate.snapshot.update import Update
+from autoupdate.snapshot.update import Update, file_of
 from autoupdate.workspace.checkout import Workspace
 from autoupdate.workspace.lookup import find_snapshot, find_update
 
@@ -39,21 +39,21 @@ def orphans(workspace: Workspace, survey: Survey) -> list[Update]:
     return [] if options.is_filtered else _in_shard(survey.orphans(), options)
 
 
-def early_look(workspace: Workspace, updates: Sequence[Update]) -> dict[str, ProposalState]:
-    """The standing of those updates whose fetch depends on their open proposal."""
-    curious = [
-        update
-        for update in updates
-        if workspace.options.upload or update.settings.while_held == "wait" or any(s.appends for s in update.snapshots)
-    ]
-    return Survey(workspace).standings(curious) if curious else {}
+def longest_waiting_first(workspace: Workspace, updates: Sequence[Update]) -> list[Update]:
+    """So that those which an earlier run had no requests left for are not the last again."""
+    return sorted(updates, key=lambda update: workspace.ledger[update.slug].deferred_since or workspace.started)
 
 
 def resting(
     workspace: Workspace, updates: Sequence[Update], standings: Mapping[str, ProposalState]
 ) -> dict[str, Result]:
     """The results of the updates that are not to be fetched now."""
-    results = (_without_fetching(workspace, update, standings.get(update.name, ProposalState())) for update in updates)
+    broken = {file: update for update in workspace.updates if update.errors for file in update.files}
+    results = (
+        _missing_a_member(workspace, update, standings[update.name], broken)
+        or _without_fetching(workspace, update, standings[update.name])
+        for update in updates
+    )
     return {result.update.name: result for result in results if result}
 
 
@@ -61,14 +61,26 @@ def overtaken(workspace: Workspace, survey: Survey, updates: Sequence[Update]) -
     """The results of the updates whose files changed on the base while they were being fetched."""
     if survey.base == workspace.base_commit:
         return {}
-    commits = (str(workspace.base_commit), str(survey.base))
-    edited = set(workspace.shadow.fields("diff-tree", "-r", "-z", "--name-only", *commits))
+    edited = workspace.shadow.changed_paths(str(workspace.base_commit), str(survey.base))
     reason = "It changed on the base during this run, so it waits for the next."
     return {
         update.name: Result(update, Outcome.SKIPPED, tried=False).noting(reason)
         for update in updates
         if edited & {FILE, *update.files} or not update.files
     }
+
+
+def _missing_a_member(
+    workspace: Workspace, update: Update, standing: ProposalState, broken: Mapping[str, Update]
+) -> Result | None:
+    """A file that can't be parsed no longer says which update it is in, and the rest must not move without it."""
+    if not broken:
+        return None
+    proposed = map(file_of, standing.record.entries) if standing.record else ()
+    for file in (*workspace.ledger[update.slug].files, *proposed):
+        if file in broken and file not in update.files:
+            return Result(update, Outcome.FAILED, fault="settings").noting(*broken[file].errors)
+    return None
 
 
 def _without_fetching(workspace: Workspace, update: Update, standing: ProposalState) -> Result | None:
@@ -96,7 +108,9 @@ def _without_fetching(workspace: Workspace, update: Update, standing: ProposalSt
 
 
 def _storeless(workspace: Workspace, update: Update) -> tuple[str, ...]:
-    for snapshot in update.snapshots if workspace.options.push else ():
+    if not workspace.options.push:
+        return ()
+    for snapshot in update.snapshots:
         try:
             workspace.stores.config.options(snapshot)
         except UpdateError as error:

@@ -1,0 +1,21 @@
+"""What keeps automerge from a proposal, as far as that is known without asking the forge."""
+
+from autoupdate.model.trailers import Record
+from autoupdate.proposal.survey import ProposalState
+from autoupdate.snapshot.update import Update
+
+# Each phrase completes "Automerge waits for". What follows a colon may quote the forge.
+NEXT_RUN = "the next run, so that the forge's checks have time to appear"
+
+
+def obstacle(update: Update, record: Record, standing: ProposalState, *, held: bool) -> str | None:
+    obstacles = {
+        "the update's settings to be corrected": update.errors,
+        "the update to be resumed": update.settings.paused,
+        f"a person to accept its holds: {', '.join(record.holds)}": held,
+        "a person, since this is a first version": any(entry.was is None for entry in record.changes.values()),
+        "a person, since the content could not be checked": record.not_checked,
+        "a person, since someone changed the branch": standing.peoples_commits or not record.changes,
+        "the pull request to be marked as ready": standing.pull and standing.pull.draft,
+    }
+    return next((phrase for phrase, applies in obstacles.items() if applies), None)

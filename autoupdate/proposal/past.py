@@ -1,0 +1,135 @@
+"""What ended pull requests tell: the versions that people turned down."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+
+from autoupdate.base.content import Pointer
+from autoupdate.base.errors import UpdateError
+from autoupdate.forge import Pull
+from autoupdate.model.state import EndedPull
+from autoupdate.model.trailers import Record, parse
+from autoupdate.proposal import body
+from autoupdate.proposal.pulls import title_of
+from autoupdate.proposal.survey import ProposalState, Survey, record_of_pointers
+from autoupdate.snapshot.update import Update
+from autoupdate.workspace.checkout import Workspace
+
+_REMEMBERED_PULLS = 20  # For each branch.
+
+
+class Past:
+    """The latest to end are listed once a run. Older ones come from the run state, and else from the forge."""
+
+    def __init__(self, workspace: Workspace, survey: Survey) -> None:
+        self._workspace = workspace
+        self._survey = survey
+        self._open = {pull.number for pull in survey.open_pulls}
+        self._updates = {update.branch: update for update in workspace.updates}
+        self._lock = threading.Lock()
+
+    def added_to(self, standing: ProposalState, update: Update) -> ProposalState:
+        """This takes requests, so it is for updates with something new."""
+        if not self._workspace.forge:
+            return standing
+        with self._lock:
+            own, strangers = self._own(update), self._strangers
+        ended = _oldest_first([*own, *(pull for pull in strangers if pull.branch != update.branch)])
+        merged = [pull.number for pull in own if pull.merged]
+        return replace(
+            standing,
+            refused=_refusals(update, [(pull.merged, record) for pull in ended if (record := parse(pull.trailers))]),
+            last_closed=parse(own[-1].trailers) if own and not own[-1].merged else None,
+            merged_tip=self._workspace.remote.pull_head(merged[-1]) if merged else None,
+            ended_pulls=tuple(own),
+        )
+
+    @cached_property
+    def _listing(self) -> tuple[list[EndedPull], bool]:
+        assert self._workspace.forge
+        pulls, is_all = self._workspace.forge.recently_ended()
+        return self._read(pulls), is_all
+
+    @cached_property
+    def _strangers(self) -> list[EndedPull]:
+        """A snapshot may have come from another update, or a renamed one."""
+        return [pull for pull in self._listing[0] if not (pull.merged and pull.branch in self._updates)]
+
+    def _own(self, update: Update) -> list[EndedPull]:
+        assert self._workspace.forge
+        recent, is_all = self._listing
+        state = self._workspace.ledger[update.slug]
+        own = [*(state.ended_pulls or ()), *(pull for pull in recent if pull.branch == update.branch)]
+        accounted_for = {None, *self._open, *(pull.number for pull in own)}
+        if not is_all and (state.ended_pulls is None or state.last_number not in accounted_for):
+            own += self._read(self._workspace.forge.ended_on(update.branch, title_of(update), _REMEMBERED_PULLS))
+        return worth_keeping(pull for pull in own if pull.number not in self._open)
+
+    def _read(self, pulls: Sequence[Pull]) -> list[EndedPull]:
+        remote, history = self._workspace.remote, self._survey.history
+        ours = {pull.number: pull for pull in pulls if self._survey.may_be_ours(pull)}
+        by_branch: dict[str, list[EndedPull]] = defaultdict(list)
+        for pull in ours.values():
+            if pull.ended:
+                ended = EndedPull(number=pull.number, branch=pull.branch, time=pull.ended, merged=pull.merged)
+                by_branch[pull.branch].append(ended)
+        wanted = [pull for ended in by_branch.values() for pull in worth_keeping(ended)]
+        for pull in wanted:
+            pull.trailers = self._remembered_trailers(pull)
+        heads = {pull.number: head for pull in wanted if not pull.trailers and (head := remote.pull_head(pull.number))}
+        remote.fetch(heads.values(), history=True)
+        commits = history.commits(heads.values())
+        for pull in wanted:
+            if head := heads.get(pull.number):
+                with suppress(UpdateError):
+                    record = parse(commits[head].message) or history.last_record(head, merged=pull.merged)
+                    record = record or self._record_without_trailers(ours[pull.number], head)
+                    pull.trailers = record.trailers() if record else ""
+        return wanted
+
+    def _remembered_trailers(self, pull: EndedPull) -> str:
+        update = self._updates.get(pull.branch)
+        remembered = self._workspace.ledger[update.slug].ended_pulls if update else None
+        # One that was closed may have been reopened for other data, and closed again.
+        same = (known for known in remembered or () if known.number == pull.number)
+        return next((known.trailers for known in same if known.merged or known.time == pull.time), "")
+
+    def _record_without_trailers(self, pull: Pull, head: str) -> Record | None:
+        update = self._updates.get(pull.branch)
+        if not update or not body.stamp_of(pull):
+            return None
+        return record_of_pointers(update, self._survey.outputs_at(update.files, head))
+
+
+def _oldest_first(pulls: Iterable[EndedPull]) -> list[EndedPull]:
+    """Of two entries for one pull request, the later one counts."""
+    return sorted({pull.number: pull for pull in pulls}.values(), key=lambda pull: (pull.time, pull.number))
+
+
+def worth_keeping(of_one_branch: Iterable[EndedPull]) -> list[EndedPull]:
+    """Closed ones, those merged since, and the last that was merged."""
+    ended = _oldest_first(of_one_branch)
+    recent = ended[-_REMEMBERED_PULLS:]
+    first_closed = next((index for index, pull in enumerate(recent) if not pull.merged), len(recent))
+    last_merged = [pull for pull in ended if pull.merged][-1:]
+    return _oldest_first([*recent[first_closed:], *last_merged])
+
+
+def _refusals(update: Update, ended: Sequence[tuple[bool, Record]]) -> dict[str, tuple[Pointer, ...]]:
+    refused = {}
+    for snapshot in update.snapshots:
+        closed: list[Pointer] = []
+        last_merged: list[Pointer] = []
+        for merged, record in ended:
+            if not (entry := record.changes.get(snapshot.key)) or not entry.pointer:
+                continue
+            if merged:
+                closed, last_merged = [pointer for pointer in closed if pointer != entry.pointer], [entry.pointer]
+            else:
+                closed.append(entry.pointer)
+        # A merged pointer that is no longer on the base was taken off by a person.
+        refused[snapshot.key] = tuple(pointer for pointer in (*last_merged, *closed) if pointer != snapshot.pointer)
+    return refused

@@ -1,0 +1,163 @@
+"""Merges the proposals that an earlier run left waiting, before anything newer is fetched."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cache, partial
+
+from autoupdate.base import clock
+from autoupdate.base.errors import UpdateError
+from autoupdate.forge import Forge, checks
+from autoupdate.git.tree import Tree
+from autoupdate.model.results import Outcome, Result, expected
+from autoupdate.model.state import Automerge, EndedPull
+from autoupdate.proposal.description import Description
+from autoupdate.proposal.obstacles import obstacle
+from autoupdate.proposal.pulls import STATUS, PullRequest
+from autoupdate.proposal.survey import ProposalState, Survey
+from autoupdate.run import remember
+from autoupdate.run.check import Checker
+from autoupdate.snapshot.update import Update
+from autoupdate.workspace.checkout import Workspace
+
+_LOST_DATA = "the next run, since its data had to be uploaded again"
+_CHECKED_AGAIN = "the next run, since the base or the settings changed and the data had to be checked again"
+_NO_BUDGET = "the next run, since the forge's budget of requests is spent"
+_MOST_REQUESTS = 6  # For one merge.
+
+
+@dataclass
+class Merges:
+    """By update name."""
+
+    workspace: Workspace  # At the base as it is after them.
+    survey: Survey
+    merged: dict[str, Automerge] = field(default_factory=dict)
+    waits_for: dict[str, str] = field(default_factory=dict)
+    lost_data: set[str] = field(default_factory=set)
+    cut_short: set[str] = field(default_factory=set)
+
+
+def merge_waiting(workspace: Workspace, updates: Sequence[Update]) -> Merges:
+    survey = Survey(workspace)
+    merges = Merges(workspace, survey)
+    if not workspace.forge:
+        return merges
+    standings = survey.standings([update for update in updates if update.settings.automerge])
+    waiting = [update for update in updates if update.name in standings and standings[update.name].pull]
+    waiting.sort(key=lambda update: workspace.ledger[update.slug].waiting_since or workspace.started)
+    merger = _Merger(workspace.forge, merges)
+    try:
+        for update in waiting:
+            merger.attempt(update.name, standings[update.name])
+    finally:
+        remember.record_merges(workspace, merger.done)
+    if merges.merged:
+        merger.follow_the_base()
+    if merges.merged or merges.workspace is not workspace:
+        numbers = {merge.number for merge in merges.merged.values()}
+        merges.survey = Survey(merges.workspace, [pull for pull in survey.open_pulls if pull.number not in numbers])
+    return merges
+
+
+class _Merger:
+    def __init__(self, forge: Forge, merges: Merges) -> None:
+        self._forge = forge
+        self._merges = merges
+        self._merged_paths: set[str] = set()
+        self._workflows = cache(partial(_workflows, merges.workspace.tree))
+        self.done: dict[str, tuple[Automerge, EndedPull]] = {}  # By slug.
+
+    def attempt(self, name: str, standing: ProposalState) -> None:
+        was_stopped = self._forge.budget.stopped
+        try:
+            waits_for = self._merge(name, standing)
+        except Exception as error:
+            waits_for = f"this to pass: {expected(error)}".rstrip(".")
+        if waits_for:
+            self._merges.waits_for[name] = waits_for
+        if self._forge.budget.stopped and not was_stopped:
+            self._merges.cut_short.add(name)
+
+    def _merge(self, name: str, standing: ProposalState) -> str | None:
+        """Returns what it waits for, if it is still open."""
+        workspace = self._merges.workspace
+        update = next((update for update in workspace.updates if update.name == name), None)
+        if not update or not update.settings.automerge:
+            return None
+        if waits_for := self._our_obstacle(update, standing) or self._forges_obstacle(update, standing):
+            return waits_for
+        if workspace.options.dry_run:
+            return "a run that is not a dry run"
+        if self._someone_moved_the_base():
+            self.follow_the_base()
+            return self._merge(name, standing)
+        assert standing.pull and standing.tip
+        self._forge.merge(standing.pull.number, standing.tip)  # The forge refuses any other head.
+        self._note(update, standing)
+        return None
+
+    def _our_obstacle(self, update: Update, standing: ProposalState) -> str | None:
+        assert standing.record
+        workspace = self._merges.workspace
+        if found := obstacle(update, standing.record, standing, held=standing.held):
+            return found
+        if not Checker(workspace, update, standing).is_current:
+            return _CHECKED_AGAIN
+        # The other half is for new data, or holds could wait behind merges night after night.
+        if self._forge.budget.is_half_spent or not self._forge.budget.affords(_MOST_REQUESTS):
+            return _NO_BUDGET
+        for snapshot in update.snapshots:
+            if (pointer := standing.proposed(snapshot)) and not workspace.stores.has(snapshot, pointer):
+                self._merges.lost_data.add(update.name)
+                return _LOST_DATA
+        return None
+
+    def _forges_obstacle(self, update: Update, standing: ProposalState) -> str | None:
+        assert standing.pull and standing.tip and standing.record
+        if "CHANGES_REQUESTED" in self._forge.verdicts(standing.pull.number):
+            return "the reviewer who asked for changes"
+        statuses = self._forge.statuses(standing.tip)
+        names = [name for name, state in statuses.items() if state != "success" and name != STATUS]
+        if names := names or checks.unpassed(self._forge, standing.tip, self._workflows):
+            return f"the forge, where these checks have not passed: {', '.join(sorted(set(names)))[:300]}"
+        # The base may require our status, which an accepted hold or an updated branch has yet to get.
+        if statuses.get(STATUS) != "success" and not self._merges.workspace.options.dry_run:
+            result = Result(update, Outcome.PENDING, record=standing.record)
+            PullRequest(self._forge, Description(result, standing.record, standing)).tend()
+        return None
+
+    def _someone_moved_the_base(self) -> bool:
+        """Then the update may have been paused or its checks tightened, even while this run was merging others."""
+        workspace = self._merges.workspace
+        edited = workspace.shadow.changed_paths(str(workspace.base_commit), self._base_now())
+        return not edited <= self._merged_paths
+
+    def follow_the_base(self) -> None:
+        self._merges.workspace = self._merges.workspace.at(self._base_now())
+        self._merged_paths = set()
+
+    def _base_now(self) -> str:
+        workspace = self._merges.workspace
+        workspace.remote.refresh()
+        if not (commit := workspace.remote.tip(workspace.base)):
+            raise UpdateError(f"origin no longer has the branch {workspace.base}.")
+        workspace.remote.fetch([commit])
+        return commit
+
+    def _note(self, update: Update, standing: ProposalState) -> None:
+        pull, record, now = standing.pull, standing.record, clock.now()
+        assert pull and record
+        versions = {key: entry.pointer.md5 for key, entry in record.changes.items() if entry.pointer}
+        merge = Automerge(time=now, number=pull.number, url=pull.url, accepted=bool(record.holds), versions=versions)
+        ended = EndedPull(number=pull.number, branch=pull.branch, time=now, merged=True, trailers=record.trailers())
+        self._merges.merged[update.name] = merge
+        self.done[update.slug] = merge, ended
+        self._merged_paths |= set(update.files)
+
+
+def _workflows(tree: Tree) -> checks.Workflows:
+    files = tree.read(path for path in tree.paths if path.startswith(".github/workflows/"))
+    started = {path: text for path, text in files.items() if b"pull_request" in text}
+    ours = {path for path, text in started.items() if re.search(rb"command: *['\"]?review|autoupdate review", text)}
+    return checks.Workflows(frozenset(ours), has_others=len(started) > len(ours))

@@ -1,0 +1,196 @@
+"""Takes the updates that are ready together to the remote, as far as the forge's budget goes, holds first."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from autoupdate.base import log, retries
+from autoupdate.base.errors import UpdateError
+from autoupdate.base.parallel import each
+from autoupdate.model.results import Outcome, Result
+from autoupdate.proposal.obstacles import NEXT_RUN, obstacle
+from autoupdate.proposal.past import Past
+from autoupdate.proposal.pulls import MOST_REQUESTS
+from autoupdate.proposal.survey import ProposalState
+from autoupdate.run import select
+from autoupdate.run.automerge import Merges
+from autoupdate.run.propose import SUBJECTS, Judged, Proposer, unpublished
+from autoupdate.snapshot.dependents import dependents
+
+JudgeAgain = Callable[[Judged, ProposalState, Past], Judged]
+
+_ATTEMPTS = 3  # More than one only where someone else moved a branch meanwhile.
+_PULLS_PER_PUSH = 50  # A description may be written before its push, which should follow soon.
+_LOOK_LIFE_SECONDS = 60
+_STRAGGLERS = 10
+_HEAD_START_OF_HOLDS = timedelta(days=2)  # Clean data that has waited longer than this goes first after all.
+_NEWS = (Outcome.PROPOSED, Outcome.WITHDRAWN)
+
+
+class Publisher:
+    def __init__(self, merges: Merges, judge_again: JudgeAgain) -> None:
+        self._workspace, self._survey, self._merges = merges.workspace, merges.survey, merges
+        self._forge = self._workspace.forge
+        self._judge_again = judge_again
+        self._looked = 0.0
+
+    def can_afford(self, ready: int, unfinished: int) -> bool:
+        """Half of the budget waits until nearly every update is in, since the last may be the ones with holds."""
+        if not self._forge or unfinished <= _STRAGGLERS:
+            return True
+        return self._forge.budget.left - ready * MOST_REQUESTS >= self._forge.budget.at_start / 2
+
+    def publish(self, batch: Sequence[Judged], unfinished: int) -> list[Result]:
+        if self._workspace.options.dry_run:
+            return [judged.result for judged in self._prepared(batch)]
+        results: dict[str, Result] = {}
+        for attempt in range(_ATTEMPTS):
+            if attempt:
+                retries.pause(2 * attempt)
+                batch = self._judged_again(batch)
+            self._looked, raced = 0.0, set()
+            for part in self._parts(self._prepared(batch), unfinished, results):
+                raced |= self._propose(part, results)
+            if not (batch := [judged for judged in batch if judged.update.name in raced]):
+                break
+        return list(results.values())
+
+    def _judged_again(self, batch: Sequence[Judged]) -> list[Judged]:
+        try:
+            self._survey.look_again()
+            standings = self._survey.standings([judged.update for judged in batch])
+        except UpdateError as error:
+            return [replace(judged, standing=replace(judged.standing, error=error)) for judged in batch]
+        past = Past(self._workspace, self._survey)
+        overtaken = select.overtaken(self._workspace, self._survey, [judged.update for judged in batch])
+
+        def again(judged: Judged) -> Judged:
+            name = judged.update.name
+            if name in overtaken:
+                return Judged(overtaken[name], standings[name])
+            return self._judge_again(judged, standings[name], past)
+
+        return each(again, batch, at_once=4)
+
+    def _prepared(self, batch: Sequence[Judged]) -> list[Judged]:
+        """With all that the reports say besides the verdict."""
+        results = [self._as_it_stands(judged.result, judged.standing) for judged in batch]
+        in_place = [r for r in results if r.outcome in SUBJECTS and r.record and not r.record.folder]
+        snapshots = [member.snapshot for result in in_place for member in result.changed if member.comparison]
+        readers = dependents(self._workspace.tree, snapshots)
+        prepared = []
+        for judged, result in zip(batch, results, strict=True):
+            members = tuple(replace(m, dependents=readers.get(m.snapshot.key, ())) for m in result.members)
+            prepared.append(replace(judged, result=replace(result, members=members)))
+        return prepared
+
+    def _as_it_stands(self, result: Result, standing: ProposalState) -> Result:
+        name, pull = result.update.name, standing.pull
+        if standing.error and result.outcome is not Outcome.FAILED:
+            result = result.failing(standing.error, "publish")
+        record = result.record if result.outcome in SUBJECTS else standing.record
+        result = replace(
+            result,
+            record=record,
+            held=standing.held if record == standing.record else bool(record and record.holds),
+            waiting=result.outcome is Outcome.PROPOSED
+            or (standing.is_open and result.outcome is not Outcome.WITHDRAWN),
+            pull_request=pull.number if pull else None,
+            pull_request_url=pull.url if pull else None,
+            status=self._workspace.ledger[result.update.slug].last_status,
+            ended_pulls=standing.ended_pulls,
+            merged=self._merges.merged.get(name),
+            cut_short=name in self._merges.cut_short,
+        )
+        return replace(result, waits_for=self._waits_for(result, standing))
+
+    def _waits_for(self, result: Result, standing: ProposalState) -> str | None:
+        if not (result.update.settings.automerge and self._forge and result.waiting and result.record):
+            return None
+        earlier = None if result.outcome is Outcome.PROPOSED else self._merges.waits_for.get(result.update.name)
+        return obstacle(result.update, result.record, standing, held=result.held) or earlier or NEXT_RUN
+
+    def _parts(self, batch: Sequence[Judged], unfinished: int, results: dict[str, Result]) -> Iterator[list[Judged]]:
+        """Each is small enough that its pull requests can be followed up. What is left over goes into `results`."""
+        if not self._forge:
+            yield list(batch)
+            return
+        budget, part, cost = self._forge.budget, [], 0
+        kept_back = min(min(unfinished, _STRAGGLERS) * MOST_REQUESTS, budget.left / 2)
+        for judged in sorted(batch, key=self._urgency):
+            price = _price(judged)
+            if price and (not budget.affords(cost + price + kept_back) or len(part) >= _PULLS_PER_PUSH) and cost:
+                yield part
+                part, cost = [], 0
+            if not price or budget.affords(cost + price + kept_back):
+                part.append(judged)
+                cost += price
+            else:
+                results[judged.update.name] = self._left_for_later(judged)
+        yield part
+
+    def _urgency(self, judged: Judged) -> tuple[bool, datetime]:
+        since = self._workspace.ledger[judged.update.slug].deferred_since or self._workspace.started
+        return judged.result.outcome not in _NEWS, since - _HEAD_START_OF_HOLDS if judged.result.held else since
+
+    def _left_for_later(self, judged: Judged) -> Result:
+        assert self._forge
+        if judged.result.outcome not in _NEWS:
+            return replace(unpublished(judged.result, judged.standing), tried=judged.result.tried)
+        result = replace(unpublished(judged.result, judged.standing), tried=False, deferred=True)
+        if stopped := self._forge.budget.stopped:
+            return result.failing(UpdateError(stopped), "publish")
+        log.warning("the forge's budget of requests is spent", update=judged.update.name)
+        reason = "It has changed, but the forge's budget of requests is spent. The next run takes it first."
+        return replace(result, outcome=Outcome.SKIPPED).noting(reason)
+
+    def _propose(self, part: Sequence[Judged], results: dict[str, Result]) -> set[str]:
+        """Returns the updates whose branch or pull request is no longer what they were judged against."""
+        active = [judged for judged in part if judged.standing.is_open or judged.result.outcome in _NEWS]
+        results |= {judged.update.name: judged.result for judged in part}
+        if not active:
+            return set()
+        try:
+            self._look_again()
+        except UpdateError as error:
+            results |= {judged.update.name: _unreachable(judged, error) for judged in active}
+            return set()
+        overtaken = select.overtaken(self._workspace, self._survey, [judged.update for judged in active])
+        ready, raced = [], set()
+        for judged in active:
+            name, standing = judged.update.name, self._survey.refreshed(judged.update, judged.standing)
+            if standing is None:
+                raced.add(name)
+                results[name] = _unreachable(judged, UpdateError("its branch or pull request keeps changing."))
+            elif name in overtaken and judged.result.outcome is not Outcome.FAILED:
+                results[name] = self._as_it_stands(overtaken[name], standing)
+            else:
+                ready.append(replace(judged, standing=standing))
+        proposer = Proposer(self._workspace, self._survey, ready)
+        results |= {result.update.name: result for result in proposer.propose()}
+        return raced | proposer.raced
+
+    def _look_again(self) -> None:
+        """Once after each fetch, which can take hours, and again when a large batch takes long to write."""
+        if not self._looked or time.monotonic() - self._looked > _LOOK_LIFE_SECONDS:
+            self._survey.look_again()
+            self._looked = time.monotonic()
+
+
+def _price(judged: Judged) -> int:
+    """About the requests that it will take."""
+    result, standing, settings = judged.result, judged.standing, judged.update.settings
+    if result.outcome in _NEWS:
+        extras = [result.held or settings.labels, settings.reviewers and not standing.pull]
+        return 2 + len([extra for extra in extras if extra])
+    if not standing.pull:
+        return 0
+    state = "failure" if result.held else "success"
+    is_settled = result.record == standing.record and result.status == f"{standing.tip} {state}"
+    return 0 if is_settled else MOST_REQUESTS
+
+
+def _unreachable(judged: Judged, error: UpdateError) -> Result:
+    failed = unpublished(judged.result, judged.standing).failing(error, "publish")
+    return replace(failed, tried=False, deferred=judged.result.outcome in _NEWS)
