@@ -11,6 +11,10 @@ _GITHUB_WRITES_AN_HOUR = 500  # A secondary limit, of which no header tells.
 _HOUR = 3600
 
 
+class BudgetSpent(Exception):
+    """The update is left for the next run."""
+
+
 class Budget:
     def __init__(self, *, is_github: bool) -> None:
         self._most_writes = _GITHUB_WRITES_AN_HOUR if is_github else math.inf

@@ -14,7 +14,6 @@ from autoupdate.forge.transport import ForgeError, Transport
 
 BODY_LIMIT = 65_536
 _TITLE_LIMIT = 250
-_RECENTLY_ENDED = 300
 _MERGE_ATTEMPTS = 8
 _STILL_THINKING = ("Base branch was modified", "try again later")  # GitHub's and Gitea's 405 just after another merge.
 
@@ -84,10 +83,10 @@ class Forge:
         listings = (takewhile(is_news, self._latest_first(state)) for state in ("open", "closed"))
         return [_pull(data) for listing in listings for data in _ours(listing)]
 
-    def recently_ended(self) -> tuple[list[Pull], bool]:
+    def recently_ended(self, most: int) -> tuple[list[Pull], bool]:
         """The latest pull requests to end, and whether that is all of them."""
-        found = list(islice(self._latest_first("closed"), _RECENTLY_ENDED))
-        return [_pull(data) for data in _ours(found)], len(found) < _RECENTLY_ENDED
+        found = list(islice(self._latest_first("closed"), most))
+        return [_pull(data) for data in _ours(found)], len(found) < most
 
     def ended_on(self, branch: str, title: str, most: int) -> list[Pull]:
         """The latest of one branch, however long ago they ended."""

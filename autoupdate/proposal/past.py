@@ -1,15 +1,16 @@
 """What ended pull requests tell: the versions that people turned down."""
 
+import sys
 import threading
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
 
 from autoupdate.base.content import Pointer
 from autoupdate.base.errors import UpdateError
 from autoupdate.forge import Pull
+from autoupdate.forge.budget import BudgetSpent
 from autoupdate.model.state import EndedPull
 from autoupdate.model.trailers import Record, parse
 from autoupdate.proposal import body
@@ -19,6 +20,9 @@ from autoupdate.snapshot.update import Update
 from autoupdate.workspace.checkout import Workspace
 
 _REMEMBERED_PULLS = 20  # For each branch.
+_RECENTLY_ENDED = 300
+_PAGE = 100
+_FEW_QUESTIONS = 3
 
 
 class Past:
@@ -29,14 +33,22 @@ class Past:
         self._survey = survey
         self._open = {pull.number for pull in survey.open_pulls}
         self._updates = {update.branch: update for update in workspace.updates}
+        self._forge = workspace.forge
         self._lock = threading.Lock()
+        self._listed: list[EndedPull] | None = None
+        self._is_all = False
+        self._questions = 0
 
     def added_to(self, standing: ProposalState, update: Update) -> ProposalState:
         """This takes requests, so it is for updates with something new."""
-        if not self._workspace.forge:
+        if not self._forge:
             return standing
         with self._lock:
-            own, strangers = self._own(update), self._strangers
+            if self._listed is None:
+                self._list(_RECENTLY_ENDED)
+            own = self._own(update)
+        # A snapshot may have come from another update, or a renamed one.
+        strangers = [pull for pull in self._listed or () if not (pull.merged and pull.branch in self._updates)]
         ended = _oldest_first([*own, *(pull for pull in strangers if pull.branch != update.branch)])
         merged = [pull.number for pull in own if pull.merged]
         return replace(
@@ -47,36 +59,35 @@ class Past:
             ended_pulls=tuple(own),
         )
 
-    @cached_property
-    def _listing(self) -> tuple[list[EndedPull], bool]:
-        assert self._workspace.forge
-        pulls, is_all = self._workspace.forge.recently_ended()
-        return self._read(pulls), is_all
-
-    @cached_property
-    def _strangers(self) -> list[EndedPull]:
-        """A snapshot may have come from another update, or a renamed one."""
-        return [pull for pull in self._listing[0] if not (pull.merged and pull.branch in self._updates)]
+    def _list(self, most: int) -> None:
+        assert self._forge
+        pulls, self._is_all = self._forge.recently_ended(most)
+        self._listed = self._read(pulls)
 
     def _own(self, update: Update) -> list[EndedPull]:
-        assert self._workspace.forge
-        recent, is_all = self._listing
         state = self._workspace.ledger[update.slug]
-        own = [*(state.ended_pulls or ()), *(pull for pull in recent if pull.branch == update.branch)]
+        own = [*(state.ended_pulls or ()), *(pull for pull in self._listed or () if pull.branch == update.branch)]
         accounted_for = {None, *self._open, *(pull.number for pull in own)}
-        if not is_all and (state.ended_pulls is None or state.last_number not in accounted_for):
-            own += self._read(self._workspace.forge.ended_on(update.branch, title_of(update), _REMEMBERED_PULLS))
+        if not self._is_all and (state.ended_pulls is None or state.last_number not in accounted_for):
+            own += self._ask_about(update)
         return worth_keeping(pull for pull in own if pull.number not in self._open)
+
+    def _ask_about(self, update: Update) -> list[EndedPull]:
+        """Once asking branch by branch has cost as much as listing everything would, everything is listed."""
+        assert self._forge
+        if self._forge.budget.is_half_spent:
+            raise BudgetSpent
+        self._questions += 1
+        in_all = sum(ref.startswith("refs/pull/") for ref in self._workspace.remote.refs.copy())
+        if self._questions > _FEW_QUESTIONS and self._questions * _PAGE > in_all:
+            self._list(sys.maxsize)
+            return [pull for pull in self._listed or () if pull.branch == update.branch]
+        return self._read(self._forge.ended_on(update.branch, title_of(update), _REMEMBERED_PULLS))
 
     def _read(self, pulls: Sequence[Pull]) -> list[EndedPull]:
         remote, history = self._workspace.remote, self._survey.history
         ours = {pull.number: pull for pull in pulls if self._survey.may_be_ours(pull)}
-        by_branch: dict[str, list[EndedPull]] = defaultdict(list)
-        for pull in ours.values():
-            if pull.ended:
-                ended = EndedPull(number=pull.number, branch=pull.branch, time=pull.ended, merged=pull.merged)
-                by_branch[pull.branch].append(ended)
-        wanted = [pull for ended in by_branch.values() for pull in worth_keeping(ended)]
+        wanted = _worth_reading(ours.values())
         for pull in wanted:
             pull.trailers = self._remembered_trailers(pull)
         heads = {pull.number: head for pull in wanted if not pull.trailers and (head := remote.pull_head(pull.number))}
@@ -102,6 +113,15 @@ class Past:
         if not update or not body.stamp_of(pull):
             return None
         return record_of_pointers(update, self._survey.outputs_at(update.files, head))
+
+
+def _worth_reading(pulls: Iterable[Pull]) -> list[EndedPull]:
+    by_branch: dict[str, list[EndedPull]] = defaultdict(list)
+    for pull in pulls:
+        if pull.ended:
+            ended = EndedPull(number=pull.number, branch=pull.branch, time=pull.ended, merged=pull.merged)
+            by_branch[pull.branch].append(ended)
+    return [pull for of_one_branch in by_branch.values() for pull in worth_keeping(of_one_branch)]
 
 
 def _oldest_first(pulls: Iterable[EndedPull]) -> list[EndedPull]:

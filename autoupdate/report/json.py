@@ -39,6 +39,7 @@ def of_member(member: Member, all_values: bool) -> dict[str, Any]:
     return {
         "path": member.snapshot.file,
         "output": member.snapshot.path,
+        "address": (member.fetched and member.fetched.address) or None,
         "old": pointer(member.snapshot.pointer),
         "new": pointer(member.pointer),
         "diff": redact_values(diff),

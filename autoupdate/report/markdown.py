@@ -120,7 +120,7 @@ def _files(members: Sequence[Member], room: int) -> str:
                 f"| {code(member.snapshot.key.removesuffix('.dvc'))}",
                 words.change(member),
                 words.old_and_new(member, words.size),
-                f"{code(str(member.snapshot.source)[:200])} |",
+                f"{code(words.source(member)[:200])} |",
             ]
         )
         for member in sorted(members, key=lambda member: not member.changed)

@@ -16,6 +16,11 @@ def old_and_new(member: Member, show: Callable[[Pointer], str]) -> str:
     return " → ".join(show(pointer) for pointer in versions if pointer)
 
 
+def source(member: Member) -> str:
+    """The address that was fetched, where a link or a date led away from the one in the settings."""
+    return (member.fetched and member.fetched.address) or str(member.snapshot.source)
+
+
 def change(member: Member) -> str:
     if not member.changed:
         return "unchanged"

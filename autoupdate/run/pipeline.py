@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
+from autoupdate.forge.budget import BudgetSpent
 from autoupdate.model.options import Options
 from autoupdate.model.results import Download, Outcome, Result
 from autoupdate.proposal.past import Past
@@ -14,7 +15,7 @@ from autoupdate.run.check import Checker
 from autoupdate.run.fetch import Fetcher
 from autoupdate.run.flow import Flow
 from autoupdate.run.propose import Judged
-from autoupdate.run.publish import Publisher
+from autoupdate.run.publish import Publisher, deferred
 from autoupdate.run.resolve import Resolver, has_news
 from autoupdate.run.upload import store
 from autoupdate.snapshot.update import Update
@@ -44,7 +45,8 @@ class _Run:
 
     def results(self) -> list[Result]:
         workspace, flow = self._workspace, self._flow
-        publisher, results = Publisher(self._merges, self._judge_again), {}
+        publisher = Publisher(self._merges, self._judge_again)
+        results: dict[str, Result] = {}
         with flow, self._fetcher.showing_progress():
             flow.start(select.longest_waiting_first(workspace, self._updates), self._go_through)
             for batch in flow.batches(publisher.can_afford):
@@ -80,6 +82,8 @@ class _Run:
             result = checker.measure(result)
             result = resolver.by_content(result, downloads)
             result = checker.check(result)
+        except BudgetSpent:
+            return Judged(deferred(Result(update, Outcome.SKIPPED)), standing, downloads)
         except Exception as error:
             return Judged(Result(update, Outcome.FAILED, tried=tried).failing(error, "publish"), standing, downloads)
         is_outdated = result.outcome is Outcome.FAILED and standing.is_open and not checker.is_current

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from autoupdate.base import log, retries
+from autoupdate.base import retries
 from autoupdate.base.errors import UpdateError
 from autoupdate.base.parallel import each
 from autoupdate.model.results import Outcome, Result
@@ -116,7 +116,8 @@ class Publisher:
         if not self._forge:
             yield list(batch)
             return
-        budget, part, cost = self._forge.budget, [], 0
+        budget, cost = self._forge.budget, 0
+        part: list[Judged] = []
         kept_back = min(min(unfinished, _STRAGGLERS) * MOST_REQUESTS, budget.left / 2)
         for judged in sorted(batch, key=self._urgency):
             price = _price(judged)
@@ -138,12 +139,9 @@ class Publisher:
         assert self._forge
         if judged.result.outcome not in _NEWS:
             return replace(unpublished(judged.result, judged.standing), tried=judged.result.tried)
-        result = replace(unpublished(judged.result, judged.standing), tried=False, deferred=True)
         if stopped := self._forge.budget.stopped:
-            return result.failing(UpdateError(stopped), "publish")
-        log.warning("the forge's budget of requests is spent", update=judged.update.name)
-        reason = "It has changed, but the forge's budget of requests is spent. The next run takes it first."
-        return replace(result, outcome=Outcome.SKIPPED).noting(reason)
+            return _unreachable(judged, UpdateError(stopped))
+        return deferred(unpublished(judged.result, judged.standing))
 
     def _propose(self, part: Sequence[Judged], results: dict[str, Result]) -> set[str]:
         """Returns the updates whose branch or pull request is no longer what they were judged against."""
@@ -176,6 +174,11 @@ class Publisher:
         if not self._looked or time.monotonic() - self._looked > _LOOK_LIFE_SECONDS:
             self._survey.look_again()
             self._looked = time.monotonic()
+
+
+def deferred(result: Result) -> Result:
+    reason = "It has changed, but the forge's budget of requests is spent. The next run takes it first."
+    return replace(result, outcome=Outcome.SKIPPED, tried=False, deferred=True).noting(reason)
 
 
 def _price(judged: Judged) -> int:

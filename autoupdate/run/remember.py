@@ -55,7 +55,7 @@ def _note_proposal(state: State, result: Result, now: datetime) -> None:
     state.last_status = result.status if result.waiting else None
     if result.ended_pulls is not None:
         state.ended_pulls = list(result.ended_pulls)
-    if not result.update.errors:
+    if result.fault != "settings":
         state.files = list(result.update.files)
     if result.deferred:
         state.deferred_since = state.deferred_since or now

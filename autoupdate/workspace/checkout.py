@@ -24,7 +24,6 @@ from autoupdate.snapshot.document import Document
 from autoupdate.snapshot.outputs import Layout
 from autoupdate.snapshot.project import Project
 from autoupdate.snapshot.update import Output, Update
-from autoupdate.sources import process
 from autoupdate.sources.checkouts import ScratchCheckouts
 from autoupdate.store import Stores
 from autoupdate.store.config import StoreConfig
@@ -152,7 +151,7 @@ class Workspace(Checkout):
             claimed=[snapshot for update in self.updates for snapshot in update.snapshots],
             stored=self._stored,
         )
-        self._session.cleanup.callback(process.end_all)
+        self._session.cleanup.callback(checkouts.close)
         return checkouts
 
     def needed_version(self, output: Output, pointer: Pointer | None) -> Path | None:
