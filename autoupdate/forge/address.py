@@ -21,6 +21,13 @@ def token_from_environment() -> str | None:
     return token or None
 
 
+def token_for_checks() -> str | None:
+    """In Actions, the job's own token. It can read checks, which a fine-grained personal token can't."""
+    token = os.environ.get("AUTOUPDATE_CHECKS_TOKEN", "").strip()
+    redact.register(token)
+    return token or None
+
+
 def token_hosts(api_url: str | None) -> set[str | None]:
     """The git hosts that the token is meant for."""
     api = urlsplit(api_url or os.environ.get("GITHUB_API_URL") or "https://api.github.com").hostname or ""

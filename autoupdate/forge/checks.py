@@ -30,7 +30,7 @@ def unpassed(forge: Forge, commit: str, workflows: Callable[[], Workflows]) -> l
             raise workflow_runs
         return _by_workflow([], [], workflow_runs, workflows())
     # A workflow that waits has a suite and no run. Other apps leave idle suites that never start.
-    suites = forge.api.pages(f"/commits/{commit}/check-suites", "check_suites")
+    suites = forge.checks_api.pages(f"/commits/{commit}/check-suites", "check_suites")
     live = [suite for suite in suites if suite["conclusion"] or _app(suite) == "github-actions"]
     if all(check["conclusion"] in _PASSING for check in (*runs, *live)):
         return []
@@ -41,7 +41,7 @@ def unpassed(forge: Forge, commit: str, workflows: Callable[[], Workflows]) -> l
 def _listing(forge: Forge, path: str, field: str, **parameters: str) -> list[Any] | ForgeError:
     """Gives the error where the token may not see it."""
     try:
-        return list(forge.api.pages(path, field, **parameters))
+        return list(forge.checks_api.pages(path, field, **parameters))
     except ForgeError as error:
         if error.is_trouble:
             raise

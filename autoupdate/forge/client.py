@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import quote
 
 from autoupdate.base import retries
-from autoupdate.forge.address import Address
+from autoupdate.forge.address import Address, token_for_checks
 from autoupdate.forge.transport import ForgeError, Transport
 
 BODY_LIMIT = 65_536
@@ -68,6 +68,8 @@ class Forge:
         self.is_gitea = address.is_gitea
         self.repository: dict[str, Any] = self.api.call("GET", "")
         self.api.renamed_to(self.repository.get("full_name", address.repository))
+        for_checks = token_for_checks()
+        self.checks_api = self.api if for_checks in (None, token) else Transport(address, for_checks)
         self.budget = self.api.budget
         self._owner = self.repository["owner"]["login"]
 

@@ -63,6 +63,7 @@ class Message(BaseModel):
     event: str
     text: str
     recipient: str = ""  # Says which one it is for. Never its URL, which may be a secret.
+    marker: str = ""  # For a comment on the dashboard.
 
 
 class State(BaseModel):
@@ -78,6 +79,7 @@ class State(BaseModel):
     fault: str | None = None
     announced: str | None = None  # The last alert that went out, until the update recovers.
     alerts: int = 0  # How many have gone out, which tells a new one from a repeat.
+    announced_stale: AwareDatetime | None = None  # The start of the silence that the last stale alert was about.
     unsent: list[Message] = []
     waiting: bool = False
     waiting_since: AwareDatetime | None = None

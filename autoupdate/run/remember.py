@@ -80,8 +80,10 @@ def _note_run(state: State, result: Result, now: datetime) -> None:
     error = " ".join(result.reasons)[:_ERROR_LENGTH] if result.outcome is Outcome.FAILED else None
     run = PastRun(time=now, outcome=result.outcome, seconds=round(result.seconds, 2), error=error)
     state.history = [*state.history, run][-HISTORY_LENGTH:]
+    is_new = any(member.changed and not member.as_proposed for member in result.members)
     if result.outcome is Outcome.PROPOSED:
         state.last_change = now
+    if result.outcome is Outcome.PROPOSED and is_new:
         state.changes = [*state.changes, now][-CHANGES_KEPT:]
 
 

@@ -4,9 +4,9 @@ from difflib import get_close_matches
 from typing import Annotated, Literal, Self
 from zoneinfo import ZoneInfo, available_timezones
 
-from pydantic import AfterValidator, PositiveInt, model_validator
+from pydantic import AfterValidator, BeforeValidator, PositiveInt, model_validator
 
-from autoupdate.base.timetable import Schedule, check_cron
+from autoupdate.base.timetable import Schedule, check_cron, check_duration
 from autoupdate.snapshot.schema import ANY_CASE, Section, Text, Texts
 
 TIMING_KEYS = ("frequency", "cron")
@@ -38,6 +38,8 @@ class GroupSettings(Section):
     """Written by `autoupdate resume` to re-enable a disabled update."""
     max_failures: PositiveInt = 10
     """Failures in a row before the update is disabled."""
+    stale_after: Annotated[str, BeforeValidator(check_duration)] | None = None
+    """How long the source may go without a change before it is stale, such as `60d`, or `never`."""
     while_held: Annotated[Literal["update", "wait"], ANY_CASE] = "update"
     """Whether newer data replaces a held proposal."""
     reviewers: Texts = ()
