@@ -27,6 +27,7 @@ class Options:
     full: bool = False
     jobs: int | None = None
     upload: Upload | None = None
+    keep_in: Path | None = None  # A dry run leaves new versions in this folder, for `add --fetch`.
 
     @property
     def is_filtered(self) -> bool:

@@ -8,6 +8,7 @@ from contextlib import suppress
 from pydantic import AwareDatetime, BaseModel, ValidationError
 
 from autoupdate.base.errors import UpdateError
+from autoupdate.checks.history import Figures, History
 from autoupdate.git.remote import Move, Remote
 from autoupdate.git.repository import File
 from autoupdate.git.tree import Tree
@@ -95,6 +96,8 @@ class State(BaseModel):
     ended_pulls: list[EndedPull] | None = None  # Those that can still refuse a version. None until they are read.
     files: list[str] = []  # Its .dvc files, so that one which can no longer be parsed still fails it.
     seen: dict[str, Seen] = {}
+    accepted: dict[str, History] = {}  # The figures of the versions that reached the base, by snapshot.
+    proposed: dict[str, Figures] = {}  # Those of the last proposal, until it does.
 
     @property
     def last_run(self) -> PastRun | None:

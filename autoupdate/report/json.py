@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from autoupdate.base.content import Pointer
-from autoupdate.base.redact import redact_values
 from autoupdate.model.results import Member, Result
 from autoupdate.report import words
 
@@ -42,5 +41,5 @@ def of_member(member: Member, all_values: bool) -> dict[str, Any]:
         "address": (member.fetched and member.fetched.address) or None,
         "old": pointer(member.snapshot.pointer),
         "new": pointer(member.pointer),
-        "diff": redact_values(diff),
+        "diff": diff,
     }

@@ -153,7 +153,7 @@ class _Merger:
         ended = EndedPull(number=pull.number, branch=pull.branch, time=now, merged=True, trailers=record.trailers())
         self._merges.merged[update.name] = merge
         self.done[update.slug] = merge, ended
-        self._merged_paths |= set(update.files)
+        self._merged_paths |= {*update.files, *(snapshot.path for snapshot in update.snapshots if snapshot.in_git)}
 
 
 def _workflows(tree: Tree) -> checks.Workflows:

@@ -36,7 +36,7 @@ _VALIDATOR_LIFE = timedelta(days=7)
 class _Wanted:
     snapshot: Snapshot
     latest: Pointer | None  # The open proposal's version, else the base's.
-    seen: Seen | None  # What the last run learned of the source, under the same settings.
+    seen: Seen | None  # What the last run learned of the source.
     trusted: bool  # Whether the source may answer that nothing has changed since.
 
 
@@ -99,7 +99,7 @@ class Fetcher:
     def _wanted(self, update: Update, snapshot: Snapshot, standing: ProposalState) -> _Wanted:
         seen = self._workspace.ledger[update.slug].seen.get(snapshot.key)
         if not seen or self._options.upload or seen.settings != snapshot.fingerprint:
-            return _Wanted(snapshot, standing.latest(snapshot), None, trusted=False)
+            return _Wanted(snapshot, standing.latest(snapshot), seen, trusted=False)
         is_fresh = timedelta(0) <= self._workspace.started - seen.downloaded < _VALIDATOR_LIFE
         return _Wanted(snapshot, standing.latest(snapshot), seen, trusted=is_fresh and not self._options.no_cache)
 

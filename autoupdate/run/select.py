@@ -66,7 +66,7 @@ def overtaken(workspace: Workspace, survey: Survey, updates: Sequence[Update]) -
     return {
         update.name: Result(update, Outcome.SKIPPED, tried=False).noting(reason)
         for update in updates
-        if edited & {FILE, *update.files} or not update.files
+        if FILE in edited or update.is_touched_by(edited) or not update.files
     }
 
 
@@ -112,7 +112,7 @@ def _storeless(workspace: Workspace, update: Update) -> tuple[str, ...]:
         return ()
     for snapshot in update.snapshots:
         try:
-            workspace.stores.config.options(snapshot)
+            workspace.stores.check(snapshot, workspace.private_repository)
         except UpdateError as error:
             return (f"{snapshot.file}: {error}",)
     return ()

@@ -74,7 +74,7 @@ class Checkout:
     @cached_property
     def stores(self) -> Stores:
         config = StoreConfig(self.tree, self.project.settings.store, self.clone.directory, self.scratch)
-        return Stores(config, shared=self.uses_real_store)
+        return Stores(config, shared=self.uses_real_store, history=lambda: self.shadow)
 
     @cached_property
     def shadow(self) -> Git:

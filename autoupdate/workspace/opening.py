@@ -101,8 +101,7 @@ def _local_base(clone: Git, options: Options) -> str | None:
 
 def _has_store(workspace: Workspace) -> bool:
     snapshots = [snapshot for update in workspace.updates for snapshot in update.snapshots]
-    own = workspace.project.settings.store.private_url or any(snapshot.remote for snapshot in snapshots)
-    return workspace.stores.config.has_default() or bool(own)
+    return not snapshots or any(map(workspace.stores.config.has_place_for, snapshots))
 
 
 def _warn_of_uncommitted_edits(workspace: Workspace) -> None:
