@@ -1,24 +1,25 @@
-"""`init`, `add`, `remove`, `validate` and `schema`."""
+"""`init`, `move`, `validate` and `schema`."""
 
 import sys
-from pathlib import Path
 
 import click
 
-from autoupdate.cli.shared import counted, name_argument, say_edited
+from autoupdate.cli.add import add, remove  # noqa: F401
+from autoupdate.cli.shared import complete_name, counted, say
 
 
 @click.command()
-@click.option(
-    "--store", metavar="URL", help="s3://BUCKET/PREFIX, r2://BUCKET/PREFIX or a folder. Default: DVC's remote."
-)
-@click.option("--endpoint", metavar="URL", help="The store's S3 endpoint, unless it is on AWS.")
+@click.option("--store", metavar="URL", help="s3://BUCKET/PREFIX, r2://BUCKET/PREFIX or a folder, for large data.")
+@click.option("--endpoint", metavar="URL", help="The store's S3 endpoint, unless it is on AWS. Default: R2_ENDPOINT.")
 @click.option("--action", metavar="OWNER/REPO@REF", help="Where the workflows get autoupdate from.")
 def init(store: str | None, endpoint: str | None, action: str | None) -> None:
-    """Set up the store and both workflows. Nothing is overwritten.
+    """Write the two workflows, and choose where data is kept. Nothing is overwritten.
+
+    Without --store, data goes to DVC's default remote if there is one, and is otherwise kept in git.
 
     \b
     Example:
+      autoupdate init
       autoupdate init --store r2://datasets --endpoint https://ACCOUNT_ID.r2.cloudflarestorage.com
     """
     from autoupdate.commands.init import init as set_up
@@ -31,56 +32,29 @@ def init(store: str | None, endpoint: str | None, action: str | None) -> None:
 
 
 @click.command()
-@click.argument("what", required=False, metavar="[URL|FILE.dvc]")
-@click.option(
-    "--script", type=click.Path(exists=True, dir_okay=False, path_type=Path), help="A script that writes the data."
-)
-@click.option("--url", metavar="URL", help="The source of an existing .dvc file.")
-@click.option("--manual", is_flag=True, help="The data arrives through `autoupdate put`.")
-@click.option("--to", metavar="PATH", help="The data's place. Default: in snapshots/, or a .csv beside the script.")
-@click.option(
-    "--name", metavar="NAME", help="The update; snapshots that share one share a PR. Default: the file's name."
-)
-def add(what: str | None, script: Path | None, url: str | None, manual: bool, to: str | None, name: str | None) -> None:
-    """Create a snapshot, or opt an existing one in.
+@click.argument("snapshots", nargs=-1, required=True, metavar="SNAPSHOT...", shell_complete=complete_name)
+@click.option("--to", required=True, type=click.Choice(["git", "store"]), help="Where the data is kept from now on.")
+def move(snapshots: tuple[str, ...], to: str) -> None:
+    """Move a snapshot's data from git to the store, or back.
+
+    Its past versions stay where they are, and `log`, `diff`, `pull` and `restore` still read them.
 
     \b
     Example:
-      autoupdate add https://example.org/fires.csv --name Wildfires
-      autoupdate add --script snapshots/prices.py --to snapshots/prices.json
-      autoupdate add data/raw.csv.dvc --url https://example.org/raw.csv
+      autoupdate move snapshots/fires.csv --to store
     """
-    import shlex
-
-    from autoupdate.commands.add import add as opt_in
+    from autoupdate.commands import keeping
     from autoupdate.workspace.checkout import open_checkout
+    from autoupdate.workspace.lookup import find_snapshots
 
-    urls, paths = ([what, url], [to]) if what and "://" in what else ([url], [what, to])
-    if sum(map(bool, [*urls, script, manual])) > 1 or sum(map(bool, paths)) > 1 or not any([*urls, script, *paths]):
-        raise click.UsageError("Give one source (a URL, --script or --manual) and at most one place.")
+    place = "git" if to == "git" else "the store"
     with open_checkout() as checkout:
-        source = next(filter(None, urls), None)
-        file, name = opt_in(
-            checkout, next(filter(None, paths), None), url=source, script=script, manual=manual, name=name
-        )
-    call = f"put {shlex.quote(file)} FILE" if manual else f"run {shlex.quote(name)}"
-    click.echo(f"Added {file} to the update {name}. Try `autoupdate {call} --dry-run`, then commit.")
-
-
-@click.command()
-@name_argument
-def remove(name: str) -> None:
-    """Opt a snapshot, or a whole update, out. Its pointer and data stay.
-
-    \b
-    Example:
-      autoupdate remove snapshots/fires.csv.dvc
-    """
-    from autoupdate.commands.add import remove as opt_out
-    from autoupdate.workspace.checkout import open_checkout
-
-    with open_checkout() as checkout:
-        say_edited(opt_out(checkout, name))
+        found = {snapshot.key: snapshot for name in snapshots for snapshot in find_snapshots(checkout, name)}
+        for snapshot in found.values():
+            if keeping.move(checkout, snapshot, to):
+                say(f"Moved {snapshot.path} to {place}. Commit all the changes for it to take effect.")
+            else:
+                say(f"{snapshot.path} is kept in {place} already.")
 
 
 @click.command()

@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 from autoupdate.base.errors import Error
+from autoupdate.base.escape import plain
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 
@@ -30,8 +31,12 @@ def write_job_summary(text: Callable[[], str]) -> None:
             summary.write(text() + "\n")
 
 
+def say(text: str, *, error: bool = False) -> None:
+    click.echo(plain(text), err=error)
+
+
 def say_edited(files: Sequence[str]) -> None:
-    click.echo(f"Edited {', '.join(files)}. Commit and push for it to take effect." if files else "Nothing to change.")
+    say(f"Edited {', '.join(files)}. Commit and push for it to take effect." if files else "Nothing to change.")
 
 
 def counted(number: int, noun: str) -> str:

@@ -1,124 +1,212 @@
-"""`add` and `remove`: opting a snapshot in and out."""
+"""`add` and `remove`: opting snapshots in and out."""
 
 import posixpath
-import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
-from urllib.parse import parse_qsl, unquote, urlsplit
+
+from pydantic import ValidationError
 
 from autoupdate.base.errors import SetupError, UpdateError
+from autoupdate.commands import keeping
 from autoupdate.commands.working_tree import inside_root, read_document, write_document
 from autoupdate.snapshot.dependents import overlap, stages_in
 from autoupdate.snapshot.document import Document, Place
 from autoupdate.snapshot.edit import edit
-from autoupdate.snapshot.fields import BLOCK_PLACES, block_place, without_block
+from autoupdate.snapshot.fields import block_place, without_block
 from autoupdate.snapshot.outputs import inside
-from autoupdate.snapshot.settings import Settings
+from autoupdate.snapshot.problems import explain
+from autoupdate.snapshot.project import layered
+from autoupdate.snapshot.settings import SOURCE_KEYS, Settings
 from autoupdate.snapshot.source import source_of
-from autoupdate.tables.kinds import SERVER_SCRIPTS, suffix
+from autoupdate.snapshot.update import Privacy, Snapshot, moving_command, slug_of
+from autoupdate.store.in_git import refuse_if_large, refuse_if_private
 from autoupdate.workspace.checkout import Checkout
 from autoupdate.workspace.lookup import find_update, from_root
 
-_CREDENTIAL = re.compile(r"(?i)(api|access|auth|secret)?[-_]?(key|token|secret|password|signature|sig)")
+
+@dataclass(frozen=True)
+class Request:
+    """One snapshot to add. Paths are as typed."""
+
+    target: str | Path
+    block: Mapping[str, Any] = field(default_factory=dict)  # Its settings, other than `name` and `script`.
+    script: Path | None = None
+    adopts: bool = False  # The person named this very file, so it may be one that exists.
 
 
-def add(
-    checkout: Checkout, target: str | None, *, url: str | None, script: Path | None, manual: bool, name: str | None
-) -> tuple[str, str]:
-    """Returns the .dvc file and the update's name."""
-    data = inside("add", from_root(checkout, target or _default_target(checkout, url, script))).removesuffix(".dvc")
-    file = f"{data}.dvc"
-    _refuse_stage_output(checkout, data)
-    exists = inside_root(checkout, file).exists()
-    if not exists and not (url or script or manual):
-        raise SetupError(f"{file} does not exist. To create it, give a URL with its https://, --script or --manual.")
-    if checkout.clone.run("check-ignore", "--", file, ok=(0, 1)):
-        raise SetupError(f"git ignores {file}, so no run would see it. Choose another place with --to.")
-    if checkout.clone.run("--literal-pathspecs", "ls-files", "--", data):
-        raise SetupError(
-            f"git tracks {data}. Run `git rm -r --cached {data}` first, or choose another place with --to."
-        )
-    document = read_document(checkout, file) if exists else Document(file, b"meta:\n")
-    if place := block_place(document):
-        raise SetupError(
-            f"{document.where(*place)} is opted in already. Edit its block, or choose another place with --to."
-        )
-    if exists and url and not target:
-        raise SetupError(
-            f"{file} exists. To opt it in, run `autoupdate add {file} --url URL`; else choose a place with --to."
-        )
-    block: dict[str, Any] = {
-        "name": " ".join((name or "").split()) or posixpath.basename(data).lstrip(".").partition(".")[0]
-    }
-    if url:
-        block["url"] = _without_credentials(url)
-    if script:
-        block["script"] = posixpath.relpath(from_root(checkout, script), posixpath.dirname(file) or ".")
-    if manual:
-        block["manual"] = True
-    place = _usual_place(checkout)
-    document = edit(document, {place: block})
-    if place == ("autoupdate",) and not exists:
-        document = edit(document, {("meta",): {}})
+@dataclass(frozen=True)
+class Choices:
+    """What holds for every snapshot of one call."""
+
+    name: str | None = None
+    keep_in: str | None = None  # "git" or "store". By default a store, if there is one.
+    public: bool | None = None
+
+
+@dataclass(frozen=True)
+class Added:
+    document: Document
+    snapshots: tuple[Snapshot, ...]
+
+    @property
+    def name(self) -> str:
+        return self.snapshots[0].settings.name
+
+
+def add(checkout: Checkout, requests: Sequence[Request], choices: Choices) -> list[Added]:
+    """All of them or, if one can't be added, none."""
+    planner = _Planner(checkout, choices)
     try:
-        source_of(document, place, Settings.model_validate(block), checkout.tree)
-        outputs = checkout.layout.outputs(document)
+        plans = [planner.plan(request) for request in requests]
     except UpdateError as error:
-        raise SetupError(f"{error} Nothing was changed; `add` takes --url, --script or --manual.") from None
+        raise SetupError(f"{error} Nothing was changed.") from None
+    return [_write(checkout, plan) for plan in plans]
+
+
+def _write(checkout: Checkout, added: Added) -> Added:
+    document = added.document
+    for snapshot in added.snapshots:
+        if snapshot.in_git:
+            keeping.keep_in_git(checkout, snapshot.path, is_folder=inside_root(checkout, snapshot.path).is_dir())
+            document = keeping.marked_for_git(checkout, document, snapshot)
+        else:
+            keeping.keep_out_of_git(checkout, snapshot.place)
     write_document(checkout, document)
-    for output in outputs:
-        _ignore(checkout, output.place)
-    return file, block["name"]
+    return replace(added, document=document)
 
 
-def _default_target(checkout: Checkout, url: str | None, script: Path | None) -> Path:
-    if script:
-        return script.with_suffix(".csv")
-    name = posixpath.basename(unquote(urlsplit(url or "").path))
-    if "." not in name.strip(".") or suffix(name) in SERVER_SCRIPTS:
-        raise SetupError(
-            "the file's name and type are not known. Give them with --to, such as --to snapshots/fires.csv."
-        )
-    return Path("snapshots" if from_root(checkout, "here") == "here" else ".", name)
+class _Planner:
+    """Finds all that speaks against a snapshot before any file is written."""
 
+    def __init__(self, checkout: Checkout, choices: Choices) -> None:
+        self._checkout = checkout
+        self._choices = choices
+        self._stages = stages_in(checkout.tree)
+        self._usual_place = _usual_place(checkout)
+        self._folders = {update.slug: posixpath.dirname(update.files[0]) for update in checkout.updates}
+        self._files: set[str] = set()
 
-def _without_credentials(url: str) -> str:
-    parts = urlsplit(url)
-    values = [parts.password, *(value for key, value in parse_qsl(parts.query) if _CREDENTIAL.fullmatch(key))]
-    if any(value and "${" not in value and (value == parts.password or len(value) >= 16) for value in values):
-        raise SetupError(
-            "the URL seems to hold a secret, which would be committed. Write '${NAME}' for it, in single quotes."
-        )
-    return url
+    def plan(self, request: Request) -> Added:
+        checkout = self._checkout
+        data = inside("add", from_root(checkout, request.target)).removesuffix(".dvc")
+        block = {"name": self._name(data), **request.block}
+        if request.script:
+            block["script"] = posixpath.relpath(from_root(checkout, request.script), posixpath.dirname(data) or ".")
+        document = self._document(request, data, block)
+        snapshots = self._snapshots(document, block)
+        if snapshots[0].pointer is None and self._goes_in_git(snapshots[0]):
+            document = edit(document, {("outs", 0, "path"): snapshots[0].name, ("outs", 0, "cache"): False})
+            snapshots = self._snapshots(document, block)
+        for snapshot in snapshots:
+            self._check_keeping(snapshot)
+        return Added(document, snapshots)
 
+    def _name(self, data: str) -> str:
+        """Namesakes in different folders would otherwise become one update by accident."""
+        if name := " ".join((self._choices.name or "").split()):
+            return name
+        folder, file = posixpath.split(data)
+        name = file.lstrip(".").partition(".")[0]
+        if self._folders.setdefault(slug_of(name), folder) != folder:
+            return f"{folder.replace('/', ' ')} {name}".strip()
+        return name
 
-def _refuse_stage_output(checkout: Checkout, data: str) -> None:
-    for stage in stages_in(checkout.tree):
-        if any(overlap(data, out) for out in stage.outs):
-            raise SetupError(
-                f"{data} is an output of the stage {stage.name}, which `dvc repro` owns. Add the raw input that the "
-                "stage reads instead. If the stage only downloads, remove it from dvc.yaml and run "
-                f"`autoupdate add --script ITS_SCRIPT --to {data}`."
+    def _document(self, request: Request, data: str, block: Mapping[str, Any]) -> Document:
+        checkout, file = self._checkout, f"{data}.dvc"
+        self._refuse_place(request, data)
+        exists = inside_root(checkout, file).exists()
+        if not exists and not any(key in block for key in SOURCE_KEYS):
+            raise UpdateError(
+                f"{file} does not exist. To create it, give a URL with its https://, --script or --manual."
             )
+        document = read_document(checkout, file) if exists else Document(file, b"meta:\n")
+        if place := block_place(document):
+            raise UpdateError(
+                f"{document.where(*place)} is opted in already. Edit its block, or choose another place with --to."
+            )
+        if exists and not request.adopts and "url" in block:
+            raise UpdateError(
+                f"{file} exists. To opt it in, run `autoupdate add {file} --url URL`; else choose a place with --to."
+            )
+        edits: dict[Place, Any] = {self._usual_place: dict(block)}
+        if not exists and self._usual_place == ("autoupdate",):
+            edits[("meta",)] = {}
+        if self._choices.public is not None:
+            edits[("meta", "is_public")] = self._choices.public
+        return edit(document, edits)
+
+    def _refuse_place(self, request: Request, data: str) -> None:
+        file = f"{data}.dvc"
+        if file in self._files:
+            raise UpdateError(f"two of these would be {data}. Give each its own place, as PATH=URL.")
+        self._files.add(file)
+        for stage in self._stages:
+            if any(overlap(data, out) for out in stage.outs):
+                raise UpdateError(
+                    f"{data} is an output of the stage {stage.name}, which `dvc repro` owns. Add the raw input that "
+                    "the stage reads instead. If the stage only downloads, remove it from dvc.yaml and run "
+                    f"`autoupdate add --script ITS_SCRIPT --to {data}`."
+                )
+        if keeping.is_ignored(self._checkout, file):
+            raise UpdateError(f"git ignores {file}, so no run would see it. Choose another place with --to.")
+        if not request.adopts and keeping.is_tracked(self._checkout, data):
+            source = "--script SCRIPT" if request.script else "--url URL"
+            raise UpdateError(
+                f"git tracks {data}. To keep that file current, run `autoupdate add {data} {source}`; "
+                "else choose another place with --to."
+            )
+
+    def _snapshots(self, document: Document, block: Mapping[str, Any]) -> tuple[Snapshot, ...]:
+        checkout = self._checkout
+        try:
+            settings = Settings.model_validate(layered(checkout.project.shared(block["name"]), dict(block)))
+        except ValidationError as error:
+            raise UpdateError(" ".join(explain(error, Settings, lambda _: document.path))) from None
+        try:
+            source = source_of(document, self._usual_place, settings, checkout.tree)
+        except UpdateError as error:
+            raise UpdateError(f"{error} `add` takes --url, --script or --manual.") from None
+        outputs = checkout.layout.outputs(document)
+        return tuple(Snapshot(**vars(output), settings=settings, source=source) for output in outputs)
+
+    def _goes_in_git(self, snapshot: Snapshot) -> bool:
+        if keeping.is_tracked(self._checkout, snapshot.path):
+            return True
+        if self._choices.keep_in:
+            return self._choices.keep_in == "git"
+        # Private data needs a store of its own, and must not land in git for lack of one.
+        return snapshot.public is not False and not self._checkout.stores.config.has_place_for(snapshot)
+
+    def _check_keeping(self, snapshot: Snapshot) -> None:
+        checkout, wanted = self._checkout, self._choices.keep_in
+        if wanted and wanted != ("git" if snapshot.in_git else "store"):
+            raise UpdateError(
+                f"{snapshot.path} is kept elsewhere today. Add it without --in, "
+                f"and then run `{moving_command(snapshot, wanted)}`."
+            )
+        if not snapshot.in_git:
+            if keeping.is_tracked(checkout, snapshot.path):
+                raise UpdateError(f"both git and DVC track {snapshot.path}. Run `git rm -r --cached {snapshot.path}`.")
+            return
+        local = inside_root(checkout, snapshot.path)
+        if local.is_symlink():
+            raise UpdateError(f"{snapshot.path} is a symlink. Add the file that it leads to.")
+        keeping.refuse_if_filtered(checkout, snapshot.path)
+        if local.exists():
+            refuse_if_large(snapshot, local, f"Run `git rm -r --cached {snapshot.path}`, and add it with `--in store`.")
+        if snapshot.privacy is not Privacy.PUBLIC and keeping.is_private_repository(checkout) is False:
+            refuse_if_private(snapshot, False, "Add it with --public if anyone may read it, or else with `--in store`.")
 
 
 def _usual_place(checkout: Checkout) -> Place:
     """Under `meta`, unless this repository, which DVC then can't be reading, has its blocks at the top level."""
+    if checkout.layout.uses_dvc:
+        return ("meta", "autoupdate")
     sources = checkout.tree.read(file for update in checkout.updates if not update.errors for file in update.files)
     places = {block_place(Document(file, source)) for file, source in sources.items()} - {None}
-    return BLOCK_PLACES[places == {("autoupdate",)} and not checkout.layout.uses_dvc]
-
-
-def _ignore(checkout: Checkout, path: str) -> None:
-    if checkout.clone.run("check-ignore", "--", path, ok=(0, 1)):
-        return
-    folder, name = posixpath.split(path)
-    file = inside_root(checkout, posixpath.join(folder, ".gitignore"))
-    file.parent.mkdir(parents=True, exist_ok=True)
-    present = file.read_bytes() if file.exists() else b""
-    entry = "/" + re.sub(r"([\[\]*?!#\\])", r"\\\1", name)
-    with file.open("ab") as ignores:
-        ignores.write(b"\n" * (present[-1:] not in (b"", b"\n")) + f"{entry}\n".encode())
+    return ("autoupdate",) if places == {("autoupdate",)} else ("meta", "autoupdate")
 
 
 def remove(checkout: Checkout, name: str) -> list[str]:

@@ -95,12 +95,28 @@ def marked_for_git(checkout: Checkout, document: Document, output: Output) -> Do
     return document
 
 
-def move_to_git(checkout: Checkout, snapshot: Snapshot) -> None:
-    refuse_if_private(snapshot, bool(is_private_repository(checkout)))
+def move(checkout: Checkout, snapshot: Snapshot, to: str) -> bool:
+    """Returns whether there was anything to do."""
+    if to == "store" and snapshot.in_git:
+        _move_to_store(checkout, snapshot)
+        return True
+    if to == "git" and (not snapshot.in_git or is_missing_from_git(checkout, snapshot)):
+        _move_to_git(checkout, snapshot)
+        return True
+    return False
+
+
+def is_missing_from_git(checkout: Checkout, snapshot: Snapshot) -> bool:
+    return bool(snapshot.pointer) and not any(map(checkout.tree.has, checkout.tree.under(snapshot.path)))
+
+
+def _move_to_git(checkout: Checkout, snapshot: Snapshot) -> None:
+    way_out = "Leave it in the store, or set `is_public: true` under `meta` if anyone may read it."
+    refuse_if_private(snapshot, bool(is_private_repository(checkout)), way_out)
     document, target = read_document(checkout, snapshot.file), inside_root(checkout, snapshot.path)
     if snapshot.pointer:
         content = load(checkout, snapshot)
-        refuse_if_large(snapshot, content, "Leave it in the store.")
+        refuse_if_large(snapshot, content.path, "Leave it in the store.")
         if target.exists() and not retrieve.is_kept(checkout, snapshot, hash_path(target)):
             raise UpdateError(
                 f"{snapshot.path} holds data that is in no store. Move it away, or `dvc add` and push it."
@@ -112,7 +128,7 @@ def move_to_git(checkout: Checkout, snapshot: Snapshot) -> None:
     write_document(checkout, marked_for_git(checkout, document, snapshot))
 
 
-def move_to_store(checkout: Checkout, snapshot: Snapshot) -> None:
+def _move_to_store(checkout: Checkout, snapshot: Snapshot) -> None:
     """The versions so far stay in git's history."""
     entry = ("outs", snapshot.index)
     document = edit(read_document(checkout, snapshot.file), {(*entry, *FETCHED_MD5): REMOVE})

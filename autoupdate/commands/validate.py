@@ -11,6 +11,7 @@ from autoupdate.base import clock
 from autoupdate.base.errors import UpdateError
 from autoupdate.base.timetable import check_cron, is_finer
 from autoupdate.commands.init import UNKNOWN_ACTION
+from autoupdate.commands.keeping import is_missing_from_git
 from autoupdate.commands.schedule import skipped_months
 from autoupdate.commands.working_tree import write_document
 from autoupdate.snapshot.dependents import DATED_FOLDER, newer_version, overlap, stages_in
@@ -141,12 +142,11 @@ def _in_git(checkout: Checkout, snapshot: Snapshot, private_repository: bool | N
         checkout.stores.check(snapshot, bool(private_repository))
     except UpdateError as error:
         yield Problem("warning" if private_repository is None else "error", f"{snapshot.file}: {error}")
-    present = checkout.stores.as_committed(snapshot).pointer
-    if snapshot.pointer and not present:
+    if is_missing_from_git(checkout, snapshot):
         yield Problem(
             "error",
             f"{snapshot.file}: says `cache: false`, but git doesn't have {snapshot.path}. Commit the data, "
-            f"or remove that line and run `{moving_command(snapshot, 'git')}`.",
+            f"or take it from the store with `{moving_command(snapshot, 'git')}`.",
         )
     elif checkout.stores.hand_edit(snapshot):
         yield Problem("warning", f"{snapshot.path} was edited by hand, so its next update will be held for a person.")

@@ -30,4 +30,4 @@ def _check_what_git_keeps(workspace: Workspace, result: Result) -> None:
     for member in result.changed:
         if member.snapshot.in_git and member.content:
             refuse_if_private(member.snapshot, may_be_private)
-            refuse_if_large(member.snapshot, member.content)
+            refuse_if_large(member.snapshot, member.content.path)

@@ -18,9 +18,8 @@ from autoupdate.store.objects import new_path
 _MOST_BYTES = 50_000_000  # GitHub warns from about here, and refuses twice as much.
 
 
-def refuse_if_large(output: Output, content: Content, way_out: str = "") -> None:
-    files = [content.path / name for name in content.files] if content.pointer.is_folder else [content.path]
-    size = max((file.stat().st_size for file in files), default=0)
+def refuse_if_large(output: Output, data: Path, way_out: str = "") -> None:
+    size = max((file.stat().st_size for file in (data, *data.rglob("*")) if file.is_file()), default=0)
     if size > _MOST_BYTES:
         moving = f"Move it to a store with `{moving_command(output, 'store')}`; `autoupdate init --store URL` sets one."
         raise UpdateError(
@@ -29,17 +28,17 @@ def refuse_if_large(output: Output, content: Content, way_out: str = "") -> None
         )
 
 
-def refuse_if_private(snapshot: Snapshot, private_repository: bool) -> None:
+def refuse_if_private(snapshot: Snapshot, private_repository: bool, way_out: str = "") -> None:
     if private_repository or snapshot.privacy is Privacy.PUBLIC or snapshot.public:
         return
-    if snapshot.privacy is Privacy.PRIVATE:
-        cause, way_out = "its values are private, or it is made from private `inputs`", "Make the repository private"
-    else:
-        cause = "it looks private, since it comes from a database, a bucket, an upload or a source with a secret"
-        way_out = "If anyone may read it, set `is_public: true` under `meta`. Otherwise make the repository private"
+    cause = "its values are private, or it is made from private `inputs`"
+    usual = f"Make the repository private, or move the data to a store with `{moving_command(snapshot, 'store')}`."
+    if snapshot.privacy is Privacy.LIKELY_PRIVATE:
+        cause = "data from a database, a bucket, an upload or a source with a secret counts as private"
+        usual += " If anyone may read it, set `is_public: true` under `meta`."
     raise UpdateError(
         f"{snapshot.path} can't be kept in git unless the forge says that this repository is private: {cause}. "
-        f"{way_out}, or move the snapshot to a store with `{moving_command(snapshot, 'store')}`."
+        + (way_out or usual)
     )
 
 
