@@ -1,14 +1,16 @@
-"""`list`, `log`, `pull` and `restore`."""
+"""`list`, `pull` and `restore`."""
 
 import sys
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 import click
 
 from autoupdate.base.errors import Error, SetupError
 from autoupdate.base.escape import inert_json
-from autoupdate.cli.shared import complete_name, json_option, name_argument, say_edited
+from autoupdate.cli.log import log  # noqa: F401
+from autoupdate.cli.shared import complete_name, json_option, say, say_edited, short_time
 
 
 def _time(_context: click.Context, _parameter: click.Parameter, text: str | None) -> datetime | None:
@@ -16,11 +18,13 @@ def _time(_context: click.Context, _parameter: click.Parameter, text: str | None
         time = datetime.fromisoformat(text) if text else None
     except ValueError:
         raise click.BadParameter("write an ISO 8601 time, such as 2027-03-28T01:00Z.") from None
-    return time and (time if time.tzinfo else time.replace(tzinfo=UTC))
+    return time.replace(tzinfo=UTC) if time and not time.tzinfo else time
 
 
-def _short(time: datetime | None) -> str:
-    return f"{time.astimezone(UTC):%Y-%m-%d %H:%M}" if time else ""
+def _list_row(entry: dict[str, Any]) -> list[str]:
+    times = [short_time(entry[name]) for name in ("last_run", "last_change", "next_run")]
+    files = str(len(entry["snapshots"]))
+    return [entry["name"], files, entry["schedule"], entry["status"], *times, entry["pull_request_url"] or ""]
 
 
 @click.command("list")
@@ -47,18 +51,6 @@ def list_updates(at: datetime | None, as_json: bool) -> None:
     if as_json:
         click.echo(inert_json({"updates": entries}))
     elif entries:
-        rows = [
-            [
-                e["name"],
-                str(len(e["snapshots"])),
-                e["schedule"],
-                e["status"],
-                *map(_short, times),
-                e["pull_request_url"] or "",
-            ]
-            for e in entries
-            if (times := (e["last_run"], e["last_change"], e["next_run"]))
-        ]
         headings = (
             "Update",
             "Files",
@@ -69,58 +61,11 @@ def list_updates(at: datetime | None, as_json: bool) -> None:
             "Next run (UTC)",
             "Pull request",
         )
+        rows = map(_list_row, entries)
         console.show(console.table(headings, rows), *(console.line(error, "red") for error in errors))
     else:
         click.echo("No updates. Opt a snapshot in with `autoupdate add`.")
     sys.exit(bool(errors))
-
-
-@click.command()
-@name_argument
-@click.option(
-    "--limit", "-n", default=20, type=click.IntRange(1), metavar="N", help="Entries of each kind. Default: 20."
-)
-@json_option
-def log(name: str, limit: int, as_json: bool) -> None:
-    """Show an update's past runs, and its snapshots' past versions.
-
-    \b
-    Example:
-      autoupdate log Wildfires
-    """
-    from autoupdate.commands import status
-    from autoupdate.commands.versions import past_versions
-    from autoupdate.report import console, json, words
-    from autoupdate.workspace.checkout import open_checkout
-    from autoupdate.workspace.lookup import find_update
-
-    with open_checkout() as checkout:
-        update = find_update(checkout, name)
-        runs = status.states(checkout)[update.name].history[::-1][:limit]
-        versions = [(s.key, version) for s in update.snapshots for version in past_versions(checkout, s, limit)]
-        shallow = checkout.clone.shallow_commits
-    if as_json:
-        past = [
-            {"path": key, "commit": v.commit, "time": v.time, **(json.pointer(v.pointer) or {})} for key, v in versions
-        ]
-        click.echo(inert_json({"name": update.name, "runs": [run.model_dump() for run in runs], "versions": past}))
-        return
-    run_rows = [[_short(run.time), run.outcome, f"{run.seconds:.1f} s", run.error or ""] for run in runs]
-    rows = [
-        [_short(v.time), v.commit[:10], key, v.pointer.md5[:8], words.size(v.pointer), v.subject] for key, v in versions
-    ]
-    console.show(
-        console.table(("Run (UTC)", "Outcome", "Took", "Error"), run_rows) if runs else console.line("No runs yet."),
-        console.line(""),
-        console.table(("Version", "Commit", "Snapshot", "MD5", "Size", "Subject"), rows)
-        if rows
-        else console.line("No versions yet."),
-        *(
-            [console.line("This clone is shallow; `git fetch --unshallow` gets older versions.", "dim")]
-            if shallow
-            else []
-        ),
-    )
 
 
 @click.command()
@@ -129,7 +74,7 @@ def log(name: str, limit: int, as_json: bool) -> None:
 @click.option(
     "--output", "-o", type=click.Path(path_type=Path), help="Write one snapshot here instead of in its place."
 )
-@click.option("--force", is_flag=True, help="Replace local data even if no store has it.")
+@click.option("--force", is_flag=True, help="Replace local data even if no store or commit has it.")
 def pull(names: tuple[str, ...], rev: str | None, output: Path | None, force: bool) -> None:
     """Download snapshots' data, verified against their hashes. By default, all that are opted in.
 
@@ -138,7 +83,6 @@ def pull(names: tuple[str, ...], rev: str | None, output: Path | None, force: bo
       autoupdate pull Wildfires --rev HEAD~3 --output /tmp/fires.csv
     """
     from autoupdate.commands import retrieve
-    from autoupdate.report import console
     from autoupdate.workspace.checkout import open_checkout
     from autoupdate.workspace.lookup import find_snapshots
 
@@ -153,10 +97,10 @@ def pull(names: tuple[str, ...], rev: str | None, output: Path | None, force: bo
         for snapshot in snapshots:
             target = output / snapshot.name if output and output.is_dir() else output
             try:
-                console.show(console.line(f"Got {retrieve.pull(checkout, snapshot, rev, target, force)}"))
+                say(f"Got {retrieve.pull(checkout, snapshot, rev, target, force)}")
             except Error as error:
                 failed = True
-                click.echo(console.line(f"error: {error}").plain, err=True)
+                say(f"error: {error}", error=True)
     if not snapshots:
         click.echo("No opted-in snapshot has a version yet.")
     sys.exit(failed)
@@ -166,7 +110,9 @@ def pull(names: tuple[str, ...], rev: str | None, output: Path | None, force: bo
 @click.argument("snapshot", shell_complete=complete_name)
 @click.option("--to", "revision", required=True, metavar="REV", help="The git revision whose version to go back to.")
 def restore(snapshot: str, revision: str) -> None:
-    """Point a snapshot back at an old version, once its object is confirmed in the store.
+    """Go back to an old version of a snapshot, once its data is confirmed to be there.
+
+    It edits the .dvc file, and the data too where git keeps that. Commit the result.
 
     \b
     Example:

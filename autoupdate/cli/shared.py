@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
 import click
@@ -37,6 +38,10 @@ def say(text: str, *, error: bool = False) -> None:
 
 def say_edited(files: Sequence[str]) -> None:
     say(f"Edited {', '.join(files)}. Commit and push for it to take effect." if files else "Nothing to change.")
+
+
+def short_time(time: datetime | None) -> str:
+    return f"{time.astimezone(UTC):%Y-%m-%d %H:%M}" if time else ""
 
 
 def counted(number: int, noun: str) -> str:

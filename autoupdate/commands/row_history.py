@@ -1,0 +1,156 @@
+"""What `log` says of the rows: how many each version changed, and when the cells of one row changed."""
+
+import csv
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from autoupdate.base import log
+from autoupdate.base.content import Content
+from autoupdate.base.errors import SetupError, UpdateError
+from autoupdate.base.redact import redact
+from autoupdate.commands.versions import Version, oldest_first, past_versions
+from autoupdate.compare import Comparison, compare
+from autoupdate.snapshot.update import Snapshot
+from autoupdate.tables.read import tables_in
+from autoupdate.tables.scratch import Scratch
+from autoupdate.tables.table import Table
+from autoupdate.tables.unpack import unpack
+from autoupdate.workspace.checkout import Checkout
+
+Cells = Mapping[str, str | None]  # By column.
+
+
+@dataclass(frozen=True)
+class CellChange:
+    column: str
+    old: str | None
+    new: str | None
+
+
+@dataclass(frozen=True)
+class RowEvent:
+    version: Version
+    table: str
+    kind: Literal["present", "added", "revised", "removed"]  # "present" in the oldest version that was read.
+    cells: tuple[CellChange, ...]
+
+
+def comparisons(
+    checkout: Checkout, snapshot: Snapshot, last: int, most_bytes: int | None
+) -> Iterator[tuple[Version, Comparison | None]]:
+    """Oldest first, each version against the one before it. None where either is too large, or is lost."""
+    versions = past_versions(checkout, snapshot, last + 1)[::-1]
+    previous: Content | None = None
+    for number, version in enumerate(versions):
+        content = None
+        if most_bytes is None or (version.pointer.size or 0) <= most_bytes:
+            content = checkout.stores.load(version.output, version.pointer, beside=previous)
+        if len(versions) - number <= last:
+            comparison = None
+            if content and (previous or number == 0):
+                old = previous.path if previous else None
+                comparison = compare(old, content.path, snapshot.name, snapshot.settings.rules)
+            yield version, comparison
+        checkout.stores.release(previous)
+        previous = content
+
+
+def row_events(checkout: Checkout, snapshot: Snapshot, row: str, key: Sequence[str], last: int) -> list[RowEvent]:
+    """Newest first. `row` is the key's values with commas between, or pairs such as `country=Peru,year=2020`."""
+    finder = _RowFinder(checkout, snapshot, row, key)
+    events: list[RowEvent] = []
+    before: dict[str, Cells] | None = None
+    for version, content in oldest_first(checkout, snapshot, last):
+        try:
+            found = finder.rows_in(content)
+        except UpdateError as error:
+            log.warning("skipped a version that can't be read", commit=version.label, detail=str(error))
+            continue
+        finally:
+            checkout.stores.release(content)
+        events += _events(version, before, found)
+        before = found
+    if not events:
+        raise SetupError(finder.why_nothing_was_found())
+    return events[::-1]
+
+
+def _events(version: Version, before: Mapping[str, Cells] | None, after: Mapping[str, Cells]) -> Iterator[RowEvent]:
+    for table in {**(before or {}), **after}:
+        old, new = (before or {}).get(table, {}), after.get(table, {})
+        cells = tuple(
+            CellChange(redact(column), _masked(old.get(column)), _masked(new.get(column)))
+            for column in {**old, **new}
+            if (old.get(column) or None) != (new.get(column) or None)
+        )
+        if not new:
+            yield RowEvent(version, redact(table), "removed", ())
+        elif not old:
+            yield RowEvent(version, redact(table), "present" if before is None else "added", cells)
+        elif cells:
+            yield RowEvent(version, redact(table), "revised", cells)
+
+
+def _masked(cell: str | None) -> str | None:
+    return redact(cell) if cell else None
+
+
+class _RowFinder:
+    def __init__(self, checkout: Checkout, snapshot: Snapshot, row: str, key: Sequence[str]) -> None:
+        self._snapshot = snapshot
+        self._row = row.strip()
+        self._values = [value.strip() for value in next(csv.reader([self._row], skipinitialspace=True), [])]
+        self._pairs = dict(_pair(value) for value in self._values) if all("=" in v for v in self._values) else {}
+        self._keys = [tuple(key)] if key else _known_keys(checkout, snapshot)
+
+    def rows_in(self, content: Content) -> dict[str, Cells]:
+        """The row in each table that has it. A file's only table has no name, since that may change."""
+        rules, found = self._snapshot.settings.rules, {}
+        with Scratch() as scratch:
+            files = unpack(content.path, self._snapshot.name, scratch, rules.ignore_members)
+            tables = [(name, table) for name in files for table in tables_in(name, files, scratch, rules.ignore_lines)]
+            for name, table in tables:
+                title = " ".join(filter(None, [name if len(files) > 1 else "", table.name])) if len(tables) > 1 else ""
+                for number, cells in enumerate(self._matches(table), start=1):
+                    found[title if number == 1 else f"{title} (match {number})".strip()] = cells
+        return found
+
+    def _matches(self, table: Table) -> Iterator[Cells]:
+        if not (wanted := self._wanted(table.columns)):
+            return
+        places = [(table.columns.index(column), value) for column, value in wanted.items()]
+        ignored = self._snapshot.settings.rules.ignore_columns
+        for row in table.rows():
+            if all((row[place] or "").strip() == value for place, value in places):
+                yield {column: cell for column, cell in zip(table.columns, row, strict=False) if column not in ignored}
+
+    def _wanted(self, columns: Sequence[str]) -> Mapping[str, str]:
+        if self._pairs and set(self._pairs) <= set(columns):
+            return self._pairs
+        for key in self._keys:
+            if set(key) <= set(columns) and len(key) == len(self._values):
+                return dict(zip(key, self._values, strict=True))
+            if set(key) <= set(columns) and len(key) == 1:  # The value has a comma in it.
+                return {key[0]: self._row}
+        return {}
+
+    def why_nothing_was_found(self) -> str:
+        start = f"no version of {self._snapshot.path} that was read has the row {self._row!r}."
+        if self._pairs or not self._keys:
+            return f"{start} Name it by its columns, as in --row country=Peru,year=2020."
+        key = redact(",".join(self._keys[0]))
+        return f"{start} Give the values of its key, {key}, or name it as in --row country=Peru,year=2020."
+
+
+def _pair(text: str) -> tuple[str, str]:
+    column, _, value = text.partition("=")
+    return column.strip(), value.strip()
+
+
+def _known_keys(checkout: Checkout, snapshot: Snapshot) -> list[tuple[str, ...]]:
+    """Those that the settings give, or else those that the latest comparison found."""
+    if key := snapshot.settings.key:
+        return [tuple(columns) for columns in key.values()] if isinstance(key, Mapping) else [tuple(key)]
+    latest = [comparison for _, comparison in comparisons(checkout, snapshot, 1, None) if comparison]
+    return [table.key for comparison in latest for table in comparison.tables if table.key]
