@@ -40,8 +40,8 @@ def log(name: str, limit: int | None, row: str | None, key: str | None, counts: 
       autoupdate log Wildfires
       autoupdate log snapshots/fires.csv --row Peru,2020
     """
+    from autoupdate.workspace.checkout import open_checkout
     from autoupdate.workspace.lookup import find_snapshot
-    from autoupdate.workspace.opening import open_checkout
 
     if key and row is None:
         raise click.UsageError("--key goes with --row.")

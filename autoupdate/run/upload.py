@@ -1,8 +1,13 @@
 """Puts a proposal's objects in the store, before any pointer to them exists."""
 
-from autoupdate.model.results import Outcome, Result
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+from autoupdate.model.results import Member, Outcome, Result
 from autoupdate.proposal.survey import ProposalState
 from autoupdate.store.in_git import refuse_if_large, refuse_if_private
+from autoupdate.store.objects import new_path
 from autoupdate.workspace.checkout import Workspace
 
 
@@ -14,7 +19,8 @@ def store(workspace: Workspace, result: Result, standing: ProposalState) -> Resu
     except Exception as error:
         return result.failing(error, "settings")
     if workspace.options.dry_run:
-        return result
+        folder = workspace.options.keep_in
+        return result.for_each_member(lambda member: _kept(member, folder)) if folder else result
     try:
         for member in result.changed:
             if member.content:
@@ -31,3 +37,11 @@ def _check_what_git_keeps(workspace: Workspace, result: Result) -> None:
         if member.snapshot.in_git and member.content:
             refuse_if_private(member.snapshot, may_be_private)
             refuse_if_large(member.snapshot, member.content.path)
+
+
+def _kept(member: Member, folder: Path) -> Member:
+    """A first version is moved out of the run's temporary files, so that it outlives them."""
+    if not member.content or member.snapshot.pointer:
+        return member
+    path = shutil.move(member.content.path, new_path(folder, member.snapshot.name))
+    return replace(member, content=replace(member.content, path=Path(path)))
