@@ -74,7 +74,7 @@ def test_opting_an_existing_file_in_and_out_leaves_it_as_it_was(repo, publisher)
         (["http://127.0.0.1:9/d.csv", "--to", "README.md"], "git tracks"),
         (["http://127.0.0.1:9/d.csv", "--to", "ignored/d.csv"], "git ignores"),
         (["http://127.0.0.1:9/d.csv?api_key=0123456789abcdef0123"], "secret"),
-        (["ftp://127.0.0.1/d.csv"], "must start with"),
+        (["gopher://127.0.0.1/d.csv"], "must start with"),
     ],
 )
 def test_add_explains_what_it_cannot_do(repo, arguments, words):

@@ -89,7 +89,9 @@ def test_an_adopted_file_is_the_base_of_the_first_comparison(adopted, publisher)
 def test_a_tracked_file_is_the_base_even_before_it_has_a_pointer(bare, publisher):
     bare.write("d.csv", table())
     block = {"name": "D", "url": publisher.publish("d.csv", table(rows=5))}
-    bare.write("d.csv.dvc", yaml.safe_dump({"meta": {"autoupdate": block}, "outs": [{"path": "d.csv", "cache": False}]}))
+    bare.write(
+        "d.csv.dvc", yaml.safe_dump({"meta": {"autoupdate": block}, "outs": [{"path": "d.csv", "cache": False}]})
+    )
     bare.push()
     assert rows(bare.nightly())["removed"] == 15
 

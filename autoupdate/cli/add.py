@@ -33,11 +33,18 @@ _ADDRESS = re.compile(r"(?:(?P<path>(?:(?!://).)+?)=)?(?P<url>(?:[a-zA-Z][a-zA-Z
 )
 @click.option("--public/--private", default=None, help="Say whether anyone may read the data (`is_public`).")
 @click.option("--fetch", is_flag=True, help="Fetch, check and store the first versions now, with no pull request.")
+@click.option("--link", metavar="REGEX", help="The address is a page. Follow its latest link that matches.")
+@click.option("--extract", metavar="GLOB", help="The download is an archive. Keep this one file of it.")
+@click.option("--arcgis", is_flag=True, help="The address is an ArcGIS layer, to be fetched page by page.")
+@click.option("--ca-file", type=_FILE, help="Trust the certificates in this file, which you commit, for this source.")
+@click.option("--fingerprint", metavar="SHA256", help="Trust the one certificate that has this fingerprint.")
 @reading_options
 def add(items: tuple[str, ...], to: str | None, fetch: bool, **options: Any) -> None:
     """Create snapshots, or adopt files that git or DVC tracks already.
 
-    Each becomes an update named after its file, unless --name groups them.
+    Each becomes an update named after its file, unless --name groups them. An address may be
+    http(s)://, ftp://, s3:// or r2://, and may hold {year}, {month} and {day}. Given a page or an archive,
+    this shows what is there and the line that adds it.
 
     \b
     Example:
@@ -52,10 +59,13 @@ def add(items: tuple[str, ...], to: str | None, fetch: bool, **options: Any) -> 
 
     choices = Choices(options.pop("name"), options.pop("keep_in"), options.pop("public"))
     with open_checkout() as checkout:
-        added = opt_in(checkout, _requests(checkout, items, to, **options), choices)
-    for each in added:
+        requests = _requests(checkout, items, to, **options)
+        added = opt_in(checkout, requests, choices)
+    for request, each in zip(requests, added, strict=True):
         place = "in git" if each.snapshots[0].in_git else "in the store"
         say(f"Added {each.document.path} to the update {each.name}. Its data is kept {place}.")
+        if request.note:
+            say(request.note)
     if fetch:
         sys.exit(_fetch(added))
     say(f"Try `autoupdate {_trial(added)} --dry-run`, then commit.")
@@ -76,10 +86,11 @@ def _requests(
     url: str | None,
     script: Path | None,
     manual: bool,
-    read: dict[str, Any],
+    arcgis: bool,
+    **settings: Any,
 ) -> list["Request"]:
     from autoupdate.commands.add import Request
-    from autoupdate.commands.address import is_folder, request_for
+    from autoupdate.commands.address import Address, is_folder, request_for
 
     addresses = [found for item in items if (found := _ADDRESS.fullmatch(item))]
     paths = [item for item in items if not _ADDRESS.fullmatch(item)]
@@ -91,10 +102,14 @@ def _requests(
         raise click.UsageError("Give the data's place once: as PATH, or with --to.")
     if to and len(addresses) > 1 and not is_folder(to):
         raise click.UsageError("With several addresses, --to is a folder. End it with a slash.")
-    block: dict[str, Any] = {key: value for key, value in {"manual": manual, "read": read}.items() if value}
+    block = _given({"manual": manual, **_block(**settings)})
+    if not (url or addresses) and (arcgis or block.keys() & {"link", "tls"}):
+        raise click.UsageError("--link, --arcgis, --ca-file and --fingerprint go with an address.")
+    sources = [(found["url"], found["path"]) for found in addresses]
     if url:
-        return [request_for(checkout, url, block, path=next(iter(paths), None), to=to)]
-    requests = [request_for(checkout, found["url"], block, path=found["path"], to=to) for found in addresses]
+        sources, paths = [(url, next(iter(paths), None))], []
+    flags = _flags_typed()
+    requests = [request_for(checkout, Address(each, block, path, to, arcgis, flags)) for each, path in sources]
     requests += [Request(path, block, script, adopts=True) for path in paths]
     if requests:
         return requests
@@ -103,6 +118,28 @@ def _requests(
     if script:
         return [Request(script.with_suffix(".csv"), block, script)]
     raise click.UsageError("Give an address, a file or --script.")
+
+
+def _block(ca_file: Path | None, fingerprint: str | None, **settings: Any) -> dict[str, Any]:
+    return {**settings, "tls": _given({"ca_file": ca_file, "fingerprint": fingerprint})}
+
+
+def _given(values: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if value}
+
+
+def _flags_typed() -> list[str]:
+    """The options of this call, other than the address."""
+    context, words = click.get_current_context(), []
+    for option in context.command.params:
+        value = context.params.get(option.name or "")
+        if not isinstance(option, click.Option) or option.name == "url" or value is None:
+            continue
+        if not option.is_flag:
+            words += [option.opts[0], str(value)]
+        else:
+            words += option.opts if value else option.secondary_opts
+    return words
 
 
 def _fetch(added: Sequence["Added"]) -> bool:

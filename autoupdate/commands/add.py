@@ -34,6 +34,7 @@ class Request:
     block: Mapping[str, Any] = field(default_factory=dict)  # Its settings, other than `name` and `script`.
     script: Path | None = None
     adopts: bool = False  # The person named this very file, so it may be one that exists.
+    note: str = ""  # What a look at its address showed.
 
 
 @dataclass(frozen=True)
@@ -126,7 +127,7 @@ class _Planner:
             raise UpdateError(
                 f"{document.where(*place)} is opted in already. Edit its block, or choose another place with --to."
             )
-        if exists and not request.adopts and "url" in block:
+        if exists and not request.adopts and ("url" in block or "api" in block):
             raise UpdateError(
                 f"{file} exists. To opt it in, run `autoupdate add {file} --url URL`; else choose a place with --to."
             )
