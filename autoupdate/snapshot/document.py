@@ -93,7 +93,8 @@ class Document:
             self.text = source.decode("utf-8-sig")
         except UnicodeDecodeError as error:
             line = source.count(b"\n", 0, error.start) + 1
-            raise UpdateError(f"{path}:{line}: not UTF-8, so DVC can't read it. Save it as UTF-8.") from None
+            where = f"{path}:{line}" if error.start else path  # From its first byte, it is the whole file.
+            raise UpdateError(f"{where}: not UTF-8, so DVC can't read it. Save it as UTF-8.") from None
         self.root = self._parse()
         self.data: dict[str, Any] = self.root.value()
 
