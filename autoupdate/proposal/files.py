@@ -10,12 +10,12 @@ from autoupdate.git.repository import File
 from autoupdate.git.tree import Tree
 from autoupdate.model.results import Member, Result
 from autoupdate.model.trailers import Record
+from autoupdate.proposal.data_files import DataFiles, Wanted
 from autoupdate.snapshot import fields
 from autoupdate.snapshot.document import Document
 from autoupdate.snapshot.edit import edit
 from autoupdate.snapshot.outputs import Layout
 from autoupdate.snapshot.update import Output, Snapshot, file_of
-from autoupdate.workspace.data_files import DataFiles, Wanted
 
 Edit = Callable[[Document], Document]
 
