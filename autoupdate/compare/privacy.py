@@ -85,7 +85,9 @@ def shown(comparison: Comparison, show_values: bool) -> Comparison:
     files = (_file(file, number, known) for number, file in enumerate(comparison.files, start=1))
     return replace(
         comparison,
-        findings=tuple(replace(finding, values=(), with_values="") for finding in comparison.findings),
+        findings=tuple(
+            replace(finding, values=(), with_values="", output="", columns=()) for finding in comparison.findings
+        ),
         tables=tuple(tables),
         files=tuple(files),
         not_checked=_counted_names(comparison.not_checked, {quoted([name]) for name in known}),

@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from autoupdate.base.escape import block, code
 from autoupdate.compare.differences import Comparison, FileDiff, Finding, TableDiff, counted
+from autoupdate.compare.privacy import shown
 from autoupdate.report import diff_words
 from autoupdate.report.diff_chart import mermaid
 from autoupdate.report.diff_words import Data, Grid
@@ -27,7 +28,7 @@ def summary(c: Comparison) -> str:
 
 def details(c: Comparison, show_values: bool, budget: int) -> str:
     """At most `budget` characters. The sections that matter least are the first to be left out."""
-    sections = [] if c.same else list(_sections(c, show_values))
+    sections = [] if c.same else list(_sections(shown(c, show_values), show_values))
     whole = "\n\n".join(text for _, text in sections)
     if len(whole) <= budget:
         return whole
@@ -62,8 +63,8 @@ def _sections(c: Comparison, show_values: bool) -> Iterator[Section]:
     if c.ignore:
         yield 0, f"To stop proposals like this one, add to the `autoupdate` block:\n\n{block(c.ignore, 'yaml')}"
     several = len(c.tables) + len(c.files) + c.unchanged_members > 1
-    shown = [table for table in c.tables if table.differs or not several]
-    for position, table in enumerate(shown):
+    tables = [table for table in c.tables if table.differs or not several]
+    for position, table in enumerate(tables):
         for rank, text in _table(table, show_values, several):
             if not rank or position < 10:
                 yield rank + (position >= 20) * 10, text

@@ -9,22 +9,26 @@ from rich.text import Text
 
 from autoupdate.base.escape import one_line
 from autoupdate.compare.differences import Comparison, counted
+from autoupdate.compare.privacy import shown
 from autoupdate.report import diff_words
 from autoupdate.report.diff_words import Grid
 
-_STYLES = {"pass": "green", "note": "cyan", "hold": "yellow", "fail": "red"}
+_STYLES = {"pass": "green", "note": "cyan", "hold": "yellow", "fail": "red", "not checked": "magenta"}
 _COLUMN_STYLES = {"Old": "red", "New": "green"}
 _LINE_STYLES = {"-": "red", "+": "green", "@": "dim"}
 _MOST_SHOWN = 20
 
 
 def render(c: Comparison, name: str, show_values: bool) -> RenderableType:
-    return Group(*_parts(c, name, show_values))
+    return Group(*_parts(shown(c, show_values), name, show_values))
 
 
 def _parts(c: Comparison, name: str, show_values: bool) -> Iterator[RenderableType]:
-    verdict = (c.verdict.upper(), f"bold {_STYLES[c.verdict]}")
+    heading = diff_words.heading(c)
+    verdict = (heading.upper(), f"bold {_STYLES[heading]}")
     yield Text.assemble(verdict, " ", (one_line(name), "bold"), ": ", diff_words.summary(c))
+    if c.not_checked:
+        yield Text.assemble(("  not checked: ", _STYLES["not checked"]), one_line(c.not_checked))
     for finding in c.findings:
         yield Text.assemble((f"  {finding.verdict}: ", _STYLES[finding.verdict]), one_line(finding.text(show_values)))
     if c.ignore:

@@ -32,6 +32,11 @@ class Grid:
     minor: bool = False  # Not needed for a first judgement.
 
 
+def heading(comparison: Comparison) -> str:
+    """The verdict. What could not be checked is never headed "pass"."""
+    return "pass" if comparison.outcome == "same" else comparison.outcome
+
+
 def summary(comparison: Comparison) -> str:
     tables, files = comparison.tables, comparison.files
     if comparison.same:

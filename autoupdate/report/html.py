@@ -8,11 +8,13 @@ import jinja2
 
 from autoupdate.base.escape import plain
 from autoupdate.compare.differences import Comparison, TableDiff
+from autoupdate.compare.privacy import shown
 from autoupdate.report import diff_words
 
 
 def render(title: str, files: Sequence[tuple[str, Comparison, bool]]) -> str:
     """`files` holds each name, its comparison, and whether its values may be shown."""
+    files = [(name, shown(comparison, show_values), show_values) for name, comparison, show_values in files]
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )

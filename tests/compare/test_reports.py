@@ -154,3 +154,25 @@ def test_the_chart_shows_the_stretch_that_changed(diff):
     comparison = diff(as_csv(old, ["week", "cases"]), as_csv(revised(old, 47), ["week", "cases"]))
     weeks = re.findall(r"2025-W(\d+)", diff_markdown.details(comparison, True, 60_000).partition("x-axis")[2])
     assert weeks == [str(week) for week in range(43, 51)]
+
+
+@pytest.mark.parametrize("render", [markdown, terminal, page])
+def test_without_show_values_no_name_appears_that_nobody_accepted(diff, render):
+    old = {"a.csv": as_csv()}
+    new = {
+        "a.csv": as_csv([[*row, 1] for row in ROWS], [*HEADER, "secret column"]),
+        "secret table.csv": as_csv(ROWS, ["secret a", "secret b", "secret c"]),
+        "secret file.bin": b"\0",
+    }
+    comparison = diff(old, new, "data", profile=True)
+    assert "secret" in render(comparison, True)
+    assert "secret" not in render(comparison, False)
+
+
+@pytest.mark.parametrize("render", [terminal, page])
+def test_what_was_not_checked_is_not_headed_pass(diff, render):
+    comparison = diff(b"\0a", b"\0bc", "data.bin")
+    text = " ".join(render(comparison, True).split())
+    assert "not checked" in text.lower()
+    assert comparison.not_checked[-20:] in text
+    assert not re.search(r"PASS|>Pass<", text)
