@@ -9,7 +9,7 @@ from autoupdate.base import log
 from autoupdate.base.errors import Error, SetupError
 from autoupdate.forge import token_from_environment
 from autoupdate.git.remote import Remote
-from autoupdate.model import health
+from autoupdate.model import health, staleness
 from autoupdate.model.state import Ledger, State
 from autoupdate.model.trailers import parse
 from autoupdate.proposal.commits import History, absent_from_base
@@ -35,7 +35,8 @@ def states(checkout: Checkout) -> dict[str, State]:
             continue
         for update in checkout.updates:
             state = ledger[update.slug]
-            state = state if remote.tip(update.branch) and update.name not in merged else _ended(state)
+            if not remote.tip(update.branch) or update.name in merged:
+                state = _ended(state)
             found[update.name] = _joined(found.get(update.name, State()), state)
     return _with_open_pulls(checkout, checkout.updates, found)
 
@@ -45,7 +46,10 @@ def _joined(local: State, shared: State) -> State:
     is_local = local.last_run and not (shared.last_run and shared.last_run.time >= local.last_run.time)
     history = sorted([*local.history, *shared.history], key=lambda run: run.time)
     last_change = max(filter(None, (local.last_change, shared.last_change)), default=None)
-    return (local if is_local else shared).model_copy(update={"history": history, "last_change": last_change})
+    newer = local if is_local else shared
+    # One run on this machine doesn't undo what the nightly job has learned of the source's rhythm.
+    rhythm = {"first_run": shared.first_run or local.first_run, "changes": shared.changes or local.changes}
+    return newer.model_copy(update={"history": history, "last_change": last_change, **rhythm})
 
 
 def _merged_by_hand(checkout: Checkout, remote: Remote, ledger: Ledger) -> set[str]:
@@ -65,7 +69,8 @@ def _merged_by_hand(checkout: Checkout, remote: Remote, ledger: Ledger) -> set[s
 
 
 def _ended(state: State) -> State:
-    return state.model_copy(update={"waiting": False, "held": False, "number": None, "url": None})
+    of_the_proposal = ("waiting", "waiting_since", "held", "holds", "waits_for", "number", "url")
+    return state.model_copy(update={name: getattr(State(), name) for name in of_the_proposal})
 
 
 def _with_open_pulls(checkout: Checkout, updates: list[Update], found: dict[str, State]) -> dict[str, State]:
@@ -80,18 +85,21 @@ def _with_open_pulls(checkout: Checkout, updates: list[Update], found: dict[str,
 def entry(update: Update, state: State, at: datetime) -> dict[str, Any]:
     """One update, as `list --json` gives it."""
     unscheduled = update.errors or update.manual or update.settings.paused
+    will_retry = health.failures(update, state) and not unscheduled
     return {
         "name": update.name,
         "snapshots": list(update.files),
         "schedule": "manual" if update.manual else str(update.settings.schedule),
-        "status": health.status(update, state),
+        "status": health.status(update, state, at),
+        "stale": staleness.is_stale(update, state, at),
         "last_run": state.last_run and state.last_run.time,
         "last_change": state.last_change,
         "next_run": None if unscheduled else update.settings.schedule.next_after(at),
-        "next_retry": health.next_attempt(update, state)
-        if health.failures(update, state) and not unscheduled
-        else None,
+        "next_retry": health.next_attempt(update, state) if will_retry else None,
         "pull_request": state.number,
         "pull_request_url": state.url,
+        "waiting_since": state.waiting_since,
+        "holds": state.holds,
+        "waits_for": state.waits_for,
         "errors": list(update.errors),
     }

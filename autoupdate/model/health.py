@@ -2,9 +2,11 @@
 
 from datetime import datetime, timedelta
 
+from autoupdate.model import staleness
 from autoupdate.model.state import State
 from autoupdate.snapshot.update import Update
 
+FAILING = ("invalid", "disabled", "can't fetch", "can't publish")  # These are statuses.
 _FIRST_BACK_OFF = timedelta(minutes=30)
 _LONGEST_BACK_OFF = timedelta(hours=20)  # Under a day, so that a daily job that starts early still retries.
 _DISABLED_REST = timedelta(days=6) + _LONGEST_BACK_OFF
@@ -31,15 +33,17 @@ def next_attempt(update: Update, state: State) -> datetime | None:
 
 
 def alert(update: Update, state: State) -> str | None:
-    """What the update's owners should know, if anything."""
+    """What the update's owners should know of its failures, if anything."""
     if not state.failures:
         return None
     if is_disabled(update, state):
         return "disabled"
-    return "failing" if update.errors or state.failures >= _FAILURES_WORTH_AN_ALERT else state.announced
+    if update.errors or state.failures >= _FAILURES_WORTH_AN_ALERT:
+        return "failing"
+    return state.announced
 
 
-def status(update: Update, state: State) -> str:
+def status(update: Update, state: State, now: datetime) -> str:
     if update.errors:
         return "invalid"
     if update.settings.paused:
@@ -48,8 +52,17 @@ def status(update: Update, state: State) -> str:
         return "disabled"
     if state.failures and state.fault != "settings":
         return "can't fetch" if state.fault == "fetch" else "can't publish"
+    if state.waiting and state.held:
+        return "held"
+    if staleness.is_stale(update, state, now):
+        return "stale"
     if state.waiting:
-        return "held" if state.held else "waiting for review"
+        return "waiting for review"
     if not state.last_run:
         return "manual" if update.manual else "never run"
     return "declined" if state.last_run.outcome == "declined" else "unchanged"
+
+
+def problem(update: Update, state: State) -> str:
+    """Why it is failing."""
+    return " ".join(update.errors) or next((run.error for run in reversed(state.history) if run.error), "")

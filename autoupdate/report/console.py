@@ -14,7 +14,7 @@ from autoupdate.base.redact import redact
 
 _STYLES = {
     **dict.fromkeys(("failed", "invalid", "disabled", "can't fetch", "can't publish"), "bold red"),
-    **dict.fromkeys(("held", "proposed, held", "pending, held", "skipped, held"), "bold yellow"),
+    **dict.fromkeys(("held", "stale", "proposed, held", "pending, held", "skipped, held"), "bold yellow"),
     **dict.fromkeys(("proposed", "pending", "waiting for review"), "bold green"),
     **dict.fromkeys(("unchanged", "skipped", "paused"), "dim"),
 }

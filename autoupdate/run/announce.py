@@ -1,103 +1,109 @@
 """Tells people: the dashboard issue, alerts on it, chat and email, and the heartbeat."""
 
-import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-from datetime import timedelta
+from contextlib import contextmanager
 from functools import partial
 
 from autoupdate.base import clock, log
 from autoupdate.base.errors import UpdateError
-from autoupdate.forge import Forge, Issue
-from autoupdate.forge.transport import ForgeError
-from autoupdate.model import health
+from autoupdate.model import health, staleness
 from autoupdate.model.results import Outcome, Result
-from autoupdate.model.state import DASHBOARD, State
-from autoupdate.report import dashboard
+from autoupdate.model.state import Message, State
+from autoupdate.report import alerts
 from autoupdate.run import notify
+from autoupdate.run.dashboard_issue import Dashboard
+from autoupdate.run.outbox import TO_DASHBOARD, Outbox, recipient_of
 from autoupdate.workspace.checkout import Workspace
-
-_CREATION_TIME = timedelta(seconds=20)
 
 
 def announce(workspace: Workspace, results: Sequence[Result]) -> None:
-    settings, forge, issue = workspace.project.settings, workspace.forge, None
-    wants_issue = bool(forge and settings.dashboard and forge.repository.get("has_issues", True) and workspace.updates)
-    if forge and wants_issue:
+    dashboard = None
+    if workspace.forge and _wants_dashboard(workspace):
         with _optional("update the dashboard"):
-            issue = _keep_dashboard(workspace, forge)
-    announced = {}
-    for result in results:
-        update, state = result.update, workspace.ledger[result.update.slug]
-        urls = (*settings.notify_urls, *update.settings.notify_urls)
+            dashboard = Dashboard(workspace, workspace.forge)
+            dashboard.refresh()
+    _alert(workspace, results, dashboard)
+    _beat(workspace, results)
+
+
+def _wants_dashboard(workspace: Workspace) -> bool:
+    has_issues = workspace.forge and workspace.forge.repository.get("has_issues", True)
+    return bool(has_issues and workspace.project.settings.dashboard and workspace.updates)
+
+
+class _News:
+    """What one update's people have not heard yet, and what to remember once it is in the outbox."""
+
+    def __init__(self, workspace: Workspace, result: Result, dashboard: Dashboard | None) -> None:
+        self._update = result.update
+        self._state = workspace.ledger[result.update.slug]
+        self._has_dashboard = _wants_dashboard(workspace)
+        self._link = dashboard.url if dashboard else ""
+        self.urls = list(dict.fromkeys([*workspace.project.settings.notify_urls, *result.update.settings.notify_urls]))
+        self.messages = list(self._state.unsent)
+        self.fields: dict[str, object] = {}
         if result.outcome is Outcome.PROPOSED:
-            with _optional("notify"):
-                notify.proposal(urls, result)
-        if (alert := health.alert(update, state)) == state.announced:
-            continue
-        with _optional("send an alert"):
-            if alert == "disabled":
-                with _optional("notify"):
-                    notify.disabled(urls, update, state.failures, issue.url if issue else None)
-            if forge and issue:
-                forge.comment_once(issue.number, *dashboard.alert(update, state, alert))
-            announced[update.slug] = partial(_with, announced=alert, alerts=state.alerts + 1)
+            self._to_chat("held" if result.held else "proposed", alerts.proposal(result))
+        self._of_failures()
+        self._of_staleness()
+
+    def _of_failures(self) -> None:
+        state = self._state
+        alert = health.alert(self._update, state)
+        if alert == state.announced:
+            return
+        self.fields |= {"announced": alert, "alerts": state.alerts + 1}
+        self._to_dashboard(alert or "recovered", state.alerts, state.failing_since)
+        if alert == "disabled":
+            self._to_chat(alert, f"{alerts.disabled(state)} {self._link}")
+
+    def _of_staleness(self) -> None:
+        since = staleness.quiet_since(self._state)
+        # While it fails we can't know, and its people hear of that instead.
+        if self._state.failures or since == self._state.announced_stale:
+            return
+        if staleness.is_stale(self._update, self._state, clock.now()):
+            self.fields["announced_stale"] = since
+            self._to_dashboard("stale", since)
+            self._to_chat("stale", f"{alerts.stale(self._update, self._state)} {self._link}")
+
+    def _to_chat(self, event: str, text: str) -> None:
+        for url in self.urls:
+            self.messages.append(Message(time=clock.now(), event=event, text=text, recipient=recipient_of(url)))
+
+    def _to_dashboard(self, event: str, *occasion: object) -> None:
+        if self._has_dashboard:
+            text = alerts.comment(self._update, self._state, event)
+            marker = alerts.marker(self._update.slug, event, *occasion)
+            message = Message(time=clock.now(), event=event, text=text, recipient=TO_DASHBOARD, marker=marker)
+            self.messages.append(message)
+
+
+def _alert(workspace: Workspace, results: Sequence[Result], dashboard: Dashboard | None) -> None:
+    outbox, fields = Outbox(), {}
+    for result in results:
+        news = _News(workspace, result, dashboard)
+        outbox.add(result.update, news.urls, news.messages)
+        if news.messages or news.fields:
+            fields[result.update.slug] = news.fields
+    outbox.deliver(dashboard)
+    unsent = outbox.unsent()
+    edits = {slug: partial(_with, values | {"unsent": unsent.get(slug, [])}) for slug, values in fields.items()}
     with _optional("save the run state"):
-        workspace.ledger.save(announced)
-    tried = [result for result in results if result.tried or result.outcome is Outcome.FAILED]
-    all_failed = bool(tried) and all(result.outcome is Outcome.FAILED for result in tried)
-    if settings.heartbeat and not workspace.options.is_filtered and not all_failed:
-        with _optional("send the heartbeat"):
-            notify.heartbeat(settings.heartbeat)
+        workspace.ledger.save(edits)
 
 
-def _with(state: State, **values: object) -> State:
+def _with(values: dict[str, object], state: State) -> State:
     return state.model_copy(update=values)
 
 
-def _keep_dashboard(workspace: Workspace, forge: Forge) -> Issue:
-    def text() -> str:
-        return dashboard.body([(update, workspace.ledger[update.slug]) for update in workspace.updates])
-
-    issue = _find_dashboard(workspace, forge) or forge.create_issue(dashboard.TITLE, text(), dashboard.MARKER)
-    workspace.ledger.save({DASHBOARD: partial(_with, number=issue.number)})
-    # Another shard may write at the same time. Whoever writes last then reads the state that both have saved.
-    shown = issue.body.replace("\r\n", "\n").strip()
-    for _ in range(10):
-        workspace.ledger.reread()
-        if (wanted := text()) == shown:
-            break
-        forge.edit_issue(issue.number, body=wanted)
-        shown = wanted
-    return issue
-
-
-def _find_dashboard(workspace: Workspace, forge: Forge) -> Issue | None:
-    """None if it falls to this run to create it."""
-    ledger, now = workspace.ledger, clock.now()
-    if number := ledger[DASHBOARD].number:
-        try:
-            return forge.issue(number)
-        except ForgeError as error:
-            if error.status not in (404, 410):
-                raise
-    if found := forge.find_issues(dashboard.MARKER):
-        return found[0]
-    # Shards that all find none agree, through the state's lease, on the one that creates it.
-    claimed = False
-
-    def claim(state: State) -> State:
-        nonlocal claimed
-        claimed = state.number == number and not (state.last_change and abs(now - state.last_change) < _CREATION_TIME)
-        return _with(state, number=None, last_change=now) if claimed else state
-
-    ledger.save({DASHBOARD: claim})
-    deadline = time.monotonic() + _CREATION_TIME.total_seconds()
-    while not claimed and time.monotonic() < deadline:
-        with suppress(IndexError):
-            return forge.find_issues(dashboard.MARKER)[0]
-        time.sleep(1)
-    return None
+def _beat(workspace: Workspace, results: Sequence[Result]) -> None:
+    url = workspace.project.settings.heartbeat
+    tried = [result for result in results if result.tried or result.outcome is Outcome.FAILED]
+    all_failed = bool(tried) and all(result.outcome is Outcome.FAILED for result in tried)
+    if url and not workspace.options.is_filtered and not all_failed:
+        with _optional("send the heartbeat"):
+            notify.heartbeat(url)
 
 
 @contextmanager

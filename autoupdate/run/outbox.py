@@ -1,0 +1,94 @@
+"""Delivers alerts. What can't be delivered stays in the update's run state, and the next run sends it."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from itertools import groupby
+
+from autoupdate.base import clock, log
+from autoupdate.base.content import digest
+from autoupdate.base.errors import UpdateError
+from autoupdate.model.state import Message
+from autoupdate.report import alerts
+from autoupdate.run import notify
+from autoupdate.run.dashboard_issue import Dashboard
+from autoupdate.snapshot.update import Update
+
+TO_DASHBOARD = "dashboard"
+_KEPT_FOR = timedelta(days=14)
+_FAILURES_A_RUN = 3  # Then a recipient is left alone, or a dead service would cost a timeout for each update.
+_SEPARATE_COMMENTS = 5  # More alerts than this share comments, to spare inboxes and the forge's budget.
+_ALERTS_A_COMMENT = 40
+
+
+@dataclass
+class _Letter:
+    update: Update
+    message: Message
+    url: str | None  # None for the dashboard.
+    number: int  # Its place in `notify_urls`, to name it by in the log.
+    sent: bool = False
+
+
+def recipient_of(url: str) -> str:
+    """Names a recipient in run state, where its address must not appear."""
+    return digest(url)
+
+
+class Outbox:
+    def __init__(self) -> None:
+        self._letters: list[_Letter] = []
+
+    def add(self, update: Update, urls: Sequence[str], messages: Sequence[Message]) -> None:
+        """Oldest first. Of several for one recipient and event, only the newest is still news."""
+        addresses: dict[str, str | None] = {TO_DASHBOARD: None, **{recipient_of(url): url for url in urls}}
+        newest = {(message.recipient, message.event): message for message in messages}
+        for message in messages:
+            is_news = newest[message.recipient, message.event] is message and clock.now() - message.time < _KEPT_FOR
+            if is_news and message.recipient in addresses:
+                number = list(addresses).index(message.recipient)
+                self._letters.append(_Letter(update, message, addresses[message.recipient], number))
+
+    def deliver(self, dashboard: Dashboard | None) -> None:
+        self._notify()
+        try:
+            if dashboard:
+                self._comment(dashboard)
+        except UpdateError as error:
+            log.warning("could not send an alert; the next run tries again", detail=str(error))
+
+    def unsent(self) -> dict[str, list[Message]]:
+        """By slug."""
+        left = (letter for letter in self._letters if not letter.sent)
+        by_slug = groupby(left, key=lambda letter: letter.update.slug)
+        return {slug: [letter.message for letter in letters] for slug, letters in by_slug}
+
+    def _notify(self) -> None:
+        failures: Counter[str] = Counter()
+        for letter in self._letters:
+            if not letter.url or failures[letter.url] >= _FAILURES_A_RUN:
+                continue
+            update, message = letter.update, letter.message
+            text = f"{update.settings.notify or ''} {message.text}".strip()
+            try:
+                notify.send(letter.url, message.event, f"{update.name}: {message.event}", text)
+            except UpdateError as error:
+                failures[letter.url] += 1
+                detail = f"recipient {letter.number}: {error}"
+                log.warning("could not notify; the next run tries again", update=update.name, detail=detail)
+            else:
+                letter.sent = True
+
+    def _comment(self, dashboard: Dashboard) -> None:
+        letters = [letter for letter in self._letters if not letter.url]
+        size = 1 if len(letters) <= _SEPARATE_COMMENTS else _ALERTS_A_COMMENT
+        for start in range(0, len(letters), size):
+            batch = letters[start : start + size]
+            messages = [letter.message for letter in batch]
+            if any(message.event != "recovered" for message in messages):
+                dashboard.reopen()
+            marker = alerts.marker(*(message.marker for message in messages))
+            dashboard.comment("\n\n".join(message.text for message in messages), marker)
+            for letter in batch:
+                letter.sent = True
