@@ -2,49 +2,89 @@
 
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from autoupdate.base.escape import inert_json
+from autoupdate.base.escape import code, inert_json
 from autoupdate.cli.shared import json_option, write_job_summary
+
+if TYPE_CHECKING:
+    from autoupdate.commands.review import Review
 
 
 @click.command()
-@click.option("--base", required=True, metavar="REF", help="What HEAD is to be merged into.")
+@click.option(
+    "--base",
+    metavar="REF",
+    help="The branch that HEAD is to be merged into. In Actions, the pull request's by default.",
+)
 @click.option("--accept", is_flag=True, help="Let holds pass, as the label autoupdate:accept does in Actions.")
 @click.option("--html", type=click.Path(dir_okay=False, path_type=Path), help="Also write a report with charts.")
 @json_option
-def review(base: str, accept: bool, html: Path | None, as_json: bool) -> None:
-    """Check the data behind the .dvc files that HEAD changes.
+def review(base: str | None, accept: bool, html: Path | None, as_json: bool) -> None:
+    """Check the data that the current branch changes.
 
-    Each new object must be in the store with the right hash and size. The exit status is 1 if one is not, if a
-    check fails, or if a hold was not accepted.
+    For each .dvc file that differs from the base, it confirms that the new data is really stored, compares it with
+    the base's data, and runs the checks. The exit status is 1 if data is missing, if a check fails, or if a hold
+    was not accepted.
 
     \b
     Example:
       autoupdate review --base origin/main --html report.html
     """
-    from autoupdate.base.redact import redact, redact_values
-    from autoupdate.commands.review import Review, is_accepted
-    from autoupdate.report import console, json, markdown, terminal
+    from autoupdate.base.redact import redact
+    from autoupdate.commands import review as command
     from autoupdate.report import html as page
     from autoupdate.workspace.checkout import open_checkout
 
     with open_checkout() as checkout:
-        reviewer = Review(checkout, base)
-        members, errors = reviewer.members(), reviewer.errors
-    verdicts = {finding.verdict for member in members for finding in member.findings} | ({"fail"} if errors else set())
-    verdict = next((verdict for verdict in ("fail", "hold") if verdict in verdicts), "pass")
-    accepted = verdict == "hold" and (accept or is_accepted())
-    write_job_summary(lambda: markdown.review(members, errors, accepted))
-    if html and (files := [(m.snapshot.path, m.comparison, m.show_values) for m in members if m.comparison]):
+        result = command.review(checkout, base, accept=accept)
+    write_job_summary(lambda: _summary(result))
+    files = [(m.snapshot.path, m.comparison, m.show_values) for m in result.members if m.comparison]
+    if html and files:
         html.write_text(redact(page.render("Changes in the data", files)), "utf-8")
     if as_json:
-        findings = [f"{m.snapshot.file}: {f.text(False)}" for m in members for f in m.findings if f.verdict != "note"]
-        snapshots = [json.of_member(member, console.shows_all_values()) for member in members]
-        reasons = redact_values([*errors, *findings])
-        click.echo(inert_json({"verdict": verdict, "accepted": accepted, "reasons": reasons, "snapshots": snapshots}))
+        _print_json(result)
     else:
-        closing = f"Verdict: {verdict}{', accepted' * accepted}." if members or errors else "No pointer changed."
-        console.show(*terminal.diffs(members), *(console.line(error, "red") for error in errors), console.line(closing))
-    sys.exit(verdict != "pass" and not accepted)
+        _print(result)
+    sys.exit(0 if result.is_green else 1)
+
+
+def _summary(result: "Review") -> str:
+    from autoupdate.report import markdown
+
+    text = markdown.review(result.members, result.errors, result.acceptance.given)
+    return f"❌ {code(result.acceptance.why_not)}\n\n{text}" if result.acceptance.why_not else text
+
+
+def _print_json(result: "Review") -> None:
+    from autoupdate.base.redact import redact
+    from autoupdate.report import console, json
+
+    findings = [
+        f"{member.snapshot.file}: {finding.text(False)}"
+        for member in result.members
+        for finding in member.findings
+        if finding.verdict != "note"
+    ]
+    answer = {
+        "verdict": result.verdict,
+        "accepted": result.acceptance.given,
+        "reasons": [reason for reason in (*result.errors, *map(redact, findings), result.acceptance.why_not) if reason],
+        "snapshots": [json.of_member(member, console.shows_all_values()) for member in result.members],
+    }
+    click.echo(inert_json(answer))
+
+
+def _print(result: "Review") -> None:
+    from autoupdate.report import console, terminal
+
+    if not result.members and not result.errors:
+        closing = "No pointer changed."
+    elif result.acceptance.given:
+        closing = "Verdict: hold, accepted."
+    else:
+        closing = f"Verdict: {result.verdict}. {result.acceptance.why_not}"
+    errors = [console.line(error, "red") for error in result.errors]
+    console.show(*terminal.diffs(result.members), *errors, console.line(closing))
