@@ -12,7 +12,7 @@ from autoupdate.git.remote import Remote
 from autoupdate.git.tree import Tree
 from autoupdate.model.results import Member
 from autoupdate.model.trailers import Record
-from autoupdate.proposal.commits import History, newest_record
+from autoupdate.proposal.commits import Commit, History, newest_record
 from autoupdate.snapshot.dependents import dependents
 from autoupdate.snapshot.document import Document
 from autoupdate.snapshot.outputs import flag
@@ -61,11 +61,16 @@ def review(checkout: Checkout, base: str | None, *, accept: bool) -> Review:
     if accept:
         return replace(result, acceptance=Acceptance(True))
     held = [member for member in result.members if any(finding.verdict == "hold" for finding in member.findings)]
-    is_ours = not event.from_fork and any(commit.is_ours for commit in commits if commit.sha == (event.head or head))
+    is_ours = bool(record) and not event.from_fork and _only_runs_made(commits, head, event)
     result = replace(result, acceptance=acceptance(checkout, event, held, is_ours))
     if result.acceptance.given and record:
         lift_hold(checkout, event, record)
     return result
+
+
+def _only_runs_made(commits: Sequence[Commit], head: str, event: PullRequestEvent) -> bool:
+    trial_merge = head if event.head and event.head != head else None
+    return all(commit.is_ours for commit in commits if commit.sha != trial_merge)
 
 
 def _with_recorded_holds(members: Sequence[Member], record: Record | None) -> list[Member]:

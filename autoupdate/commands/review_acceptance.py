@@ -25,7 +25,7 @@ class Acceptance:
 
 
 def acceptance(checkout: Checkout, event: PullRequestEvent, held: Sequence[Member], is_ours: bool) -> Acceptance:
-    """`is_ours` says that a run made the head, and so took off any label that was about other data."""
+    """`is_ours` says that runs made every commit. They take the label off before they push other data."""
     if not event.has_accept_label:
         return Acceptance(False)
     if event.label_is_new or is_ours:

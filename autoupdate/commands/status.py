@@ -10,11 +10,12 @@ from autoupdate.base.errors import Error, SetupError
 from autoupdate.forge import token_from_environment
 from autoupdate.git.remote import Remote
 from autoupdate.model import health, staleness
-from autoupdate.model.state import Ledger, State
+from autoupdate.model.state import State
 from autoupdate.model.trailers import parse
 from autoupdate.proposal.commits import History, absent_from_base
 from autoupdate.snapshot.update import Update
 from autoupdate.workspace.checkout import Checkout
+from autoupdate.workspace.ledger import Ledger
 
 
 def states(checkout: Checkout) -> dict[str, State]:
