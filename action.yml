@@ -44,10 +44,21 @@ runs:
         cd "$GITHUB_ACTION_PATH"
         home="$RUNNER_TEMP/autoupdate"
         read -ra packages <<< "$INPUT_PACKAGES"
-        "$INPUT_PYTHON" -m venv "$home"
-        "$home/bin/python" -m pip install --quiet --disable-pip-version-check --constraint requirements-dev.txt uv
+        # The runner's own pip fetches uv, since giving the new environment a pip takes longer than all the rest.
+        "$INPUT_PYTHON" -m venv --without-pip "$home"
+        pip=(install --quiet --disable-pip-version-check --no-compile --constraint requirements-dev.txt uv)
+        if ! "$INPUT_PYTHON" -m pip --python "$home/bin/python" "${pip[@]}"; then
+          "$INPUT_PYTHON" -m venv "$home"
+          "$home/bin/python" -m pip "${pip[@]}"
+        fi
+        # Only DVC's pipelines and experiments need these. The user's own packages may, so then they stay.
+        echo "# Not needed" > "$home/unused.txt"
+        if [ -z "$INPUT_PACKAGES" ]; then
+          printf '%s\n' celery dulwich dvc-render dvc-studio-client dvc-task grandalf gto hydra-core \
+            iterative-telemetry kombu networkx omegaconf pydot scmrepo >> "$home/unused.txt"
+        fi
         "$home/bin/uv" pip install --quiet --python "$home/bin/python" --constraint requirements-dev.txt \
-          ".[$INPUT_EXTRAS]" "${packages[@]}"
+          --excludes "$home/unused.txt" ".[$INPUT_EXTRAS]" "${packages[@]}"
 
     # Inputs may come from a webhook, so they reach the shell as variables and never as code.
     - name: Run autoupdate
