@@ -1,8 +1,12 @@
 """The dashboard, alerts, notifications, the heartbeat, and shards."""
 
+import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
+from tests.support.github import GitHubRepo
 from tests.support.repo import table
 from tests.support.web import Proxy, Publisher, Reply
 
@@ -38,6 +42,7 @@ def test_reviewers_hear_once_each_of_failing_disabled_and_recovered(hosted, publ
     ]
 
 
+@pytest.mark.slow
 def test_invalid_timing_fails_alone_and_its_owner_hears_once_even_after_a_kill(hosted, publisher):
     hosted.snapshot("e.csv", table(), name="E", url=publisher.publish("d.csv", table()), push=False)
     hosted.snapshot(url=publisher.url("d.csv"), reviewers="reviewer", cron="61 * * * *")
@@ -109,3 +114,117 @@ def test_four_shards_at_once_lose_no_state_and_give_one_dashboard(hosted, publis
     assert all(runs) and sorted(name for run in runs for name in run) == names
     assert all(len(hosted.state(name.lower())["history"]) == 1 for name in names)
     assert len(hosted.pulls()) == 8 and hosted.dashboard()["body"].count("waiting for review") == 8
+
+
+@pytest.fixture
+def hub(tmp_path):
+    repo = GitHubRepo(tmp_path)
+    with repo.github:
+        yield repo
+
+
+@pytest.fixture
+def chat():
+    with Publisher() as server:
+        server.url_for_apprise = server.address.replace("http", "json")
+        yield server
+
+
+def comments(issue):
+    return [comment["body"] for comment in issue["comments"]]
+
+
+@pytest.mark.parametrize("number_there", [1, 2])
+def test_a_transferred_dashboard_is_replaced_and_nobody_s_issue_is_touched(hub, publisher, number_there):
+    hub.github.settings["html_url"] = f"{hub.github.address}/octo/data"
+    hub.snapshot(data=table(), url=publisher.publish("d.csv", table()))
+    hub.nightly()
+    old = hub.github.items[1]
+    moved = old | {"number": number_there, "html_url": f"{hub.github.address}/octo/other/issues/{number_there}"}
+    old["state"] = "closed"  # Gone from the listing.
+    theirs = hub.github.add_item(body="A person's bug report", user={"type": "User"}, author_association="MEMBER")
+    hub.github.fault = lambda request, _: request.path.endswith("/issues/1") and Reply(moved)
+    hub.github.requests.clear()
+    publisher.publish("d.csv", Reply("", 404))
+    hub.nightly(status=1)
+    assert theirs["body"] == "A person's bug report" and "can't fetch" in hub.github.items[3]["body"]
+    assert not [request for request in hub.github.writes if request.path.endswith(("/issues/1", "/issues/2"))]
+
+
+def test_an_issue_that_only_quotes_the_dashboard_is_left_alone(hub, publisher):
+    text = "Why does it start with <!-- autoupdate:dashboard -->?"
+    theirs = hub.github.add_item(body=text, user={"type": "User"}, author_association="MEMBER")
+    hub.snapshot(data=table(), url=publisher.publish("d.csv", table()))
+    hub.nightly()
+    assert theirs["body"] == text and len(hub.github.issues) == 2
+
+
+def test_a_closed_dashboard_stays_closed_until_there_is_an_alert(hosted, publisher):
+    hosted.snapshot(data=table(), url=publisher.publish("d.csv", table()), max_failures=2)
+    hosted.nightly()
+    hosted.api("PATCH", "/issues/1", {"state": "closed"})
+    publisher.publish("d.csv", Reply("", 404))
+    hosted.nightly(status=1)
+    assert hosted.dashboard()["state"] == "closed"
+    hosted.nightly(status=1)
+    assert hosted.dashboard()["state"] == "open" and "is disabled" in hosted.comments(1)[0]
+
+
+def test_a_message_that_could_not_be_sent_is_sent_by_the_next_run_once(repo, publisher, chat):
+    chat.publish("up", Reply("ok"))
+    chat.publish("down-7Qx2LmPz", Reply("", 500))
+    repo.env["DOWN"] = f"{chat.url_for_apprise}/down-7Qx2LmPz"
+    urls = [f"{chat.url_for_apprise}/up", "${DOWN}"]
+    repo.snapshot(data=table(), url=publisher.publish("d.csv", table(rows=3)), notify_urls=urls, frequency="monthly")
+    assert "recipient 2" in repo.nightly("--due").output and "7Qx2LmPz" not in json.dumps(repo.state())
+    chat.publish("down-7Qx2LmPz", Reply("ok"))
+    chat.requests.clear()
+    assert repo.nightly("--due").outcome == "skipped"
+    repo.nightly("--due")
+    assert [(request.path, request.json["title"]) for request in chat.requests] == [("/down-7Qx2LmPz", "D: held")]
+
+
+def test_an_alert_outlasts_a_forge_that_refuses_issues_and_chat_hears_it_once(hub, publisher, chat):
+    chat.publish("room", Reply("ok"))
+    hub.snapshot(url=publisher.url("gone"), max_failures=1, notify_urls=f"{chat.url_for_apprise}/room")
+    hub.github.fault = lambda request, _: "/issues" in request.path and Reply({"message": "No"}, 403)
+    hub.nightly(status=1)
+    assert len(chat.requests) == 1
+    hub.github.fault = None
+    hub.nightly(status=1)
+    hub.nightly(status=1)
+    [comment] = comments(hub.github.issues[0])
+    assert "is disabled" in comment and len(chat.requests) == 1
+
+
+def test_an_outage_of_many_sources_is_one_comment_and_a_dead_chat_service_is_soon_left_alone(hub, publisher, chat):
+    hub.write("autoupdate.toml", f'notify_urls = "{chat.url_for_apprise}/gone"\n')
+    for number in range(8):
+        hub.snapshot(f"{number}.csv", name=f"U{number}", url=publisher.url("gone"), max_failures=1, push=False)
+    hub.push()
+    hub.nightly(status=1)
+    [comment] = comments(hub.github.issues[0])
+    assert comment.count("is disabled") == 8 and len(chat.requests) == 3
+    assert len(hub.state("u7")["unsent"]) == 1
+
+
+def test_a_stale_source_is_listed_shown_and_announced_once_for_each_silence(hub, publisher, chat):
+    chat.publish("room", Reply("ok"))
+    url = publisher.publish("d.csv", table())
+    hub.snapshot(data=table(), url=url, stale_after="10d", reviewers="ana", notify_urls=f"{chat.url_for_apprise}/room")
+
+    def after(days):
+        hub.nightly(hours=24 * days)
+        [listed] = json.loads(hub.cli("list", "--json").stdout)["updates"]
+        [issue] = hub.github.issues
+        return listed["status"], "🟡 stale" in issue["body"], len(issue["comments"])
+
+    assert [after(1), after(9), after(1)] == [("unchanged", False, 0), ("unchanged", False, 0), ("stale", True, 1)]
+    hub.github.requests.clear()
+    assert after(30) == ("stale", True, 1) and not hub.github.writes
+    assert comments(hub.github.issues[0])[0].startswith(
+        "@ana `D` is stale. Its source has not changed since 2030-01-08"
+    )
+    publisher.publish("d.csv", table(2))
+    assert [after(1), after(10)] == [("waiting for review", False, 1), ("stale", True, 2)]
+    assert [request.json["title"] for request in chat.requests] == ["D: stale", "D: proposed", "D: stale"]
