@@ -6,26 +6,13 @@ import re
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
 from autoupdate.commands.init import WORKFLOWS, workflow
+from tests.support.installing import ROOT, installing_environment, sh
 from tests.support.repo import BIN, md5, table
 from tests.tools import tool
-
-ROOT = Path(__file__).parent.parent
-
-
-def sh(*command, cwd=ROOT, env=None):
-    done = subprocess.run([str(word) for word in command], cwd=cwd, env=env, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
-
-
-def installing_environment():
-    """Installing is the one thing that may leave loopback."""
-    return {name: value for name, value in os.environ.items() if name != "UV_OFFLINE"}
 
 
 def copy_project(target):
