@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.support.github import GitHubRepo
-from tests.support.repo import md5, table
+from tests.support.repo import Repo, md5, table
 from tests.support.servers import wait_for
 from tests.support.web import Reply
 
@@ -217,3 +217,25 @@ def test_a_hold_that_only_the_run_could_know_of_stays(repo, publisher):
     repo.push()
     assert repo.nightly().held
     assert "newer_version" in repo.clone("--branch=auto-d").cli("review", "--base", "main", status=1).stdout
+
+
+def test_data_kept_in_git_is_reviewed_as_committed_even_from_a_fork(tmp_path, publisher):
+    repo = Repo(tmp_path, dvc=False)
+    repo.write("d.csv", table())
+    repo.cli("init")
+    repo.push()
+    env = event(repo, head={"repo": {"full_name": "fork/data"}}, base={"repo": {"full_name": "octo/data"}})
+    repo.git("checkout", "--quiet", "-b", "adopt")
+    repo.cli("add", "d.csv", "--url", publisher.publish("d.csv", table()))
+    repo.commit()
+    assert repo.cli("review", "--base=main", env=env).stdout == "No pointer changed.\n"
+
+    def review_after(edit):
+        repo.git("checkout", "--quiet", "-B", "change", "adopt")
+        edit()
+        repo.commit()
+        return repo.cli("review", "--base=adopt", env=env, status=1).stdout
+
+    assert "Verdict: hold" in review_after(lambda: repo.write("d.csv", table(rows=3)))
+    assert "Commit d.csv too" in review_after((repo.root / "d.csv").unlink)
+    assert "Commit d.csv too" in review_after(lambda: repo.replace("d.csv.dvc", md5(table()), md5(table(2))))

@@ -10,6 +10,7 @@ import sys
 import pytest
 
 from autoupdate.commands.init import WORKFLOWS, workflow
+from tests.support.gitea_repo import GiteaRepo
 from tests.support.installing import ROOT, installing_environment, sh
 from tests.support.repo import BIN, md5, table
 from tests.tools import tool
@@ -68,45 +69,74 @@ def test_the_workflows_and_the_documented_ones_pass_actionlint_and_zizmor(tmp_pa
     sh(tool("zizmor"), "--offline", ".", cwd=tmp_path)
 
 
+def act(hosted, clone, event, payload, **secrets):
+    """Runs the clone's workflows for one event, on this machine. Returns the exit status and the log."""
+    secrets |= {"GITHUB_TOKEN": hosted.env["GITHUB_TOKEN"]}
+    variables = {
+        "GITHUB_API_URL": hosted.env["GITHUB_API_URL"],
+        "GITHUB_REPOSITORY": hosted.name,
+        "GITHUB_SERVER_URL": hosted.gitea.address,
+        "AWS_EC2_METADATA_DISABLED": "true",
+    }
+    (hosted.folder / "event.json").write_text(json.dumps(payload))
+    command = [tool("act"), event, "-P", "ubuntu-latest=-self-hosted", "--eventpath", hosted.folder / "event.json"]
+    command += ["--no-cache-server", "--action-offline-mode", "--action-cache-path", hosted.folder / "act"]
+    command += ["--artifact-server-addr=127.0.0.1", "--cache-server-addr=127.0.0.1", "--container-daemon-socket=-"]
+    command += [f"--secret={name}={value}" for name, value in secrets.items()]
+    command += [f"--env={name}={value}" for name, value in variables.items()]
+    env = installing_environment() | {"ACT_DISABLE_VERSION_CHECK": "1", "XDG_CONFIG_HOME": str(hosted.folder)}
+    done = subprocess.run(command, cwd=clone.root, env=env, capture_output=True, text=True)
+    return done.returncode, done.stdout + done.stderr
+
+
 @pytest.mark.slow
-def test_the_daily_workflow_runs_under_act(hosted, minio, publisher):
+def test_the_daily_workflow_runs_under_act_with_keys_from_secrets_or_an_earlier_step(hosted, minio, publisher):
     copy_project(hosted.root)
     hosted.use_minio(minio)
     hosted.write(".github/workflows/autoupdate.yml", workflow("autoupdate.yml", "./"))
     hosted.snapshot(data=table(1), url=publisher.publish("d.csv", table(2)))
     runner, canary = hosted.runner(), hosted.folder / "canary"
-    secrets = {
-        "AUTOUPDATE_TOKEN": hosted.env["GITHUB_TOKEN"],
-        "R2_ACCESS_KEY": minio.access_key,
-        "R2_SECRET_KEY": minio.secret_key,
-    }
-    variables = {
-        "GITHUB_API_URL": hosted.env["GITHUB_API_URL"],
-        "GITHUB_REPOSITORY": hosted.name,
-        "AWS_EC2_METADATA_DISABLED": "true",
-    }
+    secrets = {"R2_ACCESS_KEY": minio.access_key, "R2_SECRET_KEY": minio.secret_key}
 
-    def act(event, payload):
-        (hosted.folder / "event.json").write_text(json.dumps(payload))
-        command = [tool("act"), event, "-P", "ubuntu-latest=-self-hosted", "--eventpath", hosted.folder / "event.json"]
-        command += ["--no-cache-server", "--action-offline-mode", "--action-cache-path", hosted.folder / "act"]
-        command += ["--artifact-server-addr=127.0.0.1", "--cache-server-addr=127.0.0.1", "--container-daemon-socket=-"]
-        command += ["--secret=GITHUB_TOKEN=unused"]
-        command += [f"--secret={name}={value}" for name, value in secrets.items()]
-        command += [f"--env={name}={value}" for name, value in variables.items()]
-        env = installing_environment() | {"ACT_DISABLE_VERSION_CHECK": "1", "XDG_CONFIG_HOME": str(hosted.folder)}
-        done = subprocess.run(command, cwd=runner.root, env=env, capture_output=True, text=True)
-        return done.returncode, done.stdout + done.stderr
-
-    status, log = act(
-        "repository_dispatch",
-        {"action": "autoupdate", "client_payload": {"name": f'x"; touch {canary}; $(touch {canary})'}},
-    )
+    payload = {"action": "autoupdate", "client_payload": {"name": f'x"; touch {canary}; $(touch {canary})'}}
+    status, log = act(hosted, runner, "repository_dispatch", payload, **secrets)
     assert status and "there is no update" in log and not canary.exists(), log
-    status, log = act("workflow_dispatch", {"inputs": {"name": "D", "dry-run": "true"}})
+    status, log = act(hosted, runner, "workflow_dispatch", {"inputs": {"name": "D", "dry-run": "true"}}, **secrets)
     assert not status and "nothing was written" in log and not hosted.pulls(), log
-    status, log = act("schedule", {})
+    status, log = act(hosted, runner, "schedule", {}, AUTOUPDATE_TOKEN=hosted.env["GITHUB_TOKEN"], **secrets)
     assert not status and md5(table(2)) in hosted.pull()["body"] and md5(table(2)) in hosted.objects(), log
+
+    publisher.publish("d.csv", table(3))
+    keys = f"AWS_ACCESS_KEY_ID={minio.access_key} AWS_SECRET_ACCESS_KEY={minio.secret_key}"
+    as_oidc_does = f"      - run: printf '%s\\n' {keys} >> \"$GITHUB_ENV\"\n"
+    runner.replace(".github/workflows/autoupdate.yml", "      - uses: ./\n", f"{as_oidc_does}      - uses: ./\n")
+    status, log = act(hosted, runner, "workflow_dispatch", {"inputs": {"dry-run": "false"}})
+    assert not status and md5(table(3)) in hosted.objects(), log
+
+
+@pytest.mark.slow
+def test_with_no_store_the_workflows_propose_and_review_data_kept_in_git(tmp_path, gitea, publisher):
+    hosted = GiteaRepo(tmp_path, gitea, dvc=False)
+    copy_project(hosted.root)
+    hosted.write("d.csv", table(1))
+    hosted.commit()
+    hosted.cli("init", "--action", "./")
+    hosted.cli("add", "d.csv", "--name", "D", "--url", publisher.publish("d.csv", table(rows=3)))
+    hosted.push()
+    status, log = act(hosted, hosted.runner(), "schedule", {})
+    assert not status and hosted.status() == "failure", log
+
+    branch = hosted.clone("--branch=auto-d")
+    assert branch.read("d.csv") == table(rows=3) and "up to date" in branch.dvc("status")
+    # act would download the step's action before it looks at the step's condition.
+    review = branch.read(".github/workflows/review.yml").partition("      - uses: actions/upload-artifact")[0]
+    branch.write(".github/workflows/review.yml", review)
+    status, log = act(hosted, branch, "pull_request", {"action": "opened", "pull_request": hosted.pull()})
+    assert status and "Verdict: hold" in log, log
+    label = {"name": "autoupdate:accept"}
+    payload = {"action": "labeled", "label": label, "pull_request": hosted.pull() | {"labels": [label]}}
+    status, log = act(hosted, branch, "pull_request", payload)
+    assert not status and hosted.status() == "success", log
 
 
 def test_the_demo_shows_a_branch_and_its_text():

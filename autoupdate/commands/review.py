@@ -51,8 +51,8 @@ def review(checkout: Checkout, base: str | None, *, accept: bool) -> Review:
     event = PullRequestEvent.read()
     start = starting_point(checkout, head, base, event)
     checkout.tree, checkout.uses_real_store = Tree(checkout.shadow, head), True
-    reviewer = _Reviewer(checkout, start, event)
-    members = reviewer.members(head)
+    reviewer = _Reviewer(checkout, start, head, event)
+    members = reviewer.members()
     commits = History(Remote.local(checkout.clone, checkout.shadow), start).unmerged(head) if members else []
     record = newest_record(commits)
     result = Review(_with_recorded_holds(members, record), reviewer.errors, Acceptance(False))
@@ -92,18 +92,18 @@ def _with_recorded_holds(members: Sequence[Member], record: Record | None) -> li
 
 
 class _Reviewer:
-    def __init__(self, checkout: Checkout, start: str, event: PullRequestEvent) -> None:
+    def __init__(self, checkout: Checkout, start: str, head: str, event: PullRequestEvent) -> None:
         self._checkout = checkout
         self._start = start
+        self._head = head
         self._before = Tree(checkout.shadow, start)
         self._event = event
         self.errors: list[str] = []
 
-    def members(self, head: str) -> list[Member]:
+    def members(self) -> list[Member]:
         checkout = self._checkout
-        versioned = {file for each in checkout.updates if each.settings.versioning == "dated" for file in each.files}
         members: list[Member] = []
-        for path, old_path in changed_files(checkout.shadow, self._start, head, versioned).items():
+        for path, old_path in changed_files(checkout.shadow, self._start, self._head, checkout.updates).items():
             try:
                 members += self._review_file(path, old_path)
             except UpdateError as error:
@@ -117,11 +117,28 @@ class _Reviewer:
             self.errors += [error for error in update.errors if path in update.files and error not in self.errors]
         olds = self._old_outputs(old_path)
         for snapshot in snapshots_in(self._checkout, document):
-            if not snapshot.pointer or _is_kept_elsewhere(document, snapshot):
+            if _is_kept_elsewhere(document, snapshot):
                 continue
             old = next((old for old in olds if old.name == snapshot.name or len(olds) == 1), None)
-            if not old or _object(old) != _object(snapshot):
+            snapshot, old = self._as_committed(snapshot, old)
+            if snapshot.pointer and (not old or _object(old) != _object(snapshot)):
                 yield self._review(snapshot, old)
+
+    def _as_committed(self, snapshot: Snapshot, old: Output | None) -> tuple[Snapshot, Output | None]:
+        """Data kept in git can change without its pointer, so there the files themselves are what is compared."""
+        stores = self._checkout.stores
+        before = stores.as_committed(old or snapshot, self._start) if old or snapshot.in_git else None
+        now = stores.as_committed(snapshot, self._head)
+        is_opted_in = any(snapshot in update.snapshots for update in self._checkout.updates)
+        if is_opted_in and snapshot.pointer and snapshot.md5 != now.md5:
+            only_the_pointer_moved = old and before and old.md5 != snapshot.md5 and before.md5 == now.md5
+            if not now.pointer or only_the_pointer_moved:
+                raise UpdateError(
+                    f"{snapshot.file} has `cache: false`, but git doesn't have the data that it points at. "
+                    f"Commit {snapshot.path} too."
+                )
+        committed = replace(snapshot, pointer=now.pointer, commit=now.commit)
+        return committed, before if before and before.pointer else None
 
     def _old_outputs(self, path: str) -> list[Output]:
         try:
@@ -139,18 +156,19 @@ class _Reviewer:
             new = stores.confirm(snapshot, snapshot.pointer)
             comparison = compare_with(stores, old, new, snapshot, profile=True)
         except Error as error:
-            message = _FORK if self._event.from_fork else str(error)
+            message = _FORK if self._event.from_fork and not snapshot.in_git else str(error)
             return replace(member, history_findings=(Finding("fail", "object", message),))
         stores.release(new)
         return replace(member, comparison=comparison)
 
 
 def _is_kept_elsewhere(document: Document, snapshot: Snapshot) -> bool:
-    """Whether `dvc pull` would not ask our store for it."""
+    """Whether neither git nor our store is meant to have it."""
     is_imported = document.has("deps", 0, "repo")
-    return is_imported or any(flag(document, "outs", snapshot.index, key) is False for key in ("cache", "push"))
+    is_never_pushed = flag(document, "outs", snapshot.index, "push") is False
+    return not snapshot.in_git and (is_imported or is_never_pushed)
 
 
 def _object(output: Output) -> object:
     """All that decides which object `dvc pull` asks for, and what it expects."""
-    return output.pointer and vars(output.pointer), output.remote, output.public is False
+    return output.pointer and vars(output.pointer), output.remote, output.in_git, output.public is False

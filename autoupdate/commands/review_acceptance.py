@@ -56,7 +56,10 @@ def _tree_when_labelled(checkout: Checkout, event: PullRequestEvent) -> Tree | N
 def _has(checkout: Checkout, tree: Tree, member: Member) -> bool:
     file = member.snapshot.file
     outputs = [out for source in tree.read([file]).values() for out in checkout.layout.outputs(Document(file, source))]
-    return any(output.key == member.snapshot.key and output.pointer == member.pointer for output in outputs)
+    then = [
+        checkout.stores.as_committed(output, tree.commit) for output in outputs if output.key == member.snapshot.key
+    ]
+    return any(output.pointer == member.pointer for output in then)
 
 
 def lift_hold(checkout: Checkout, event: PullRequestEvent, record: Record) -> None:

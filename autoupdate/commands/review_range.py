@@ -2,13 +2,14 @@
 
 import posixpath
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from autoupdate.base.errors import SetupError
 from autoupdate.commands.review_event import PullRequestEvent
 from autoupdate.git.repository import Git
 from autoupdate.proposal.commits import History
 from autoupdate.snapshot.dependents import DATED_FOLDER
+from autoupdate.snapshot.update import Update
 from autoupdate.workspace.checkout import Checkout
 
 
@@ -47,11 +48,8 @@ def _merge_base(checkout: Checkout, head: str, name: str) -> str:
     raise SetupError(f"HEAD shares no history with {name}. Name the branch that it is to be merged into.")
 
 
-def changed_files(git: Git, start: str, head: str, versioned: Collection[str]) -> dict[str, str]:
-    """Each file, and the one on the base that it follows: itself, its old name, or its last dated version.
-
-    `versioned` are the files with `versioning: dated`, whose first folder need not be a date.
-    """
+def changed_files(git: Git, start: str, head: str, updates: Sequence[Update]) -> dict[str, str]:
+    """Each file, and the one on the base that it follows: itself, its old name, or its last dated version."""
     fields = iter(git.fields("diff-tree", "-r", "-z", "-M", "--name-status", start, head, "--", "*.dvc"))
     follows, added, edited = {}, [], []
     for status in fields:
@@ -64,9 +62,18 @@ def changed_files(git: Git, start: str, head: str, versioned: Collection[str]) -
             edited.append(path)
             if status != "D":
                 follows[path] = path
+    # With `versioning: dated`, the first version's folder need not be a date.
+    versioned = {file for update in updates if update.settings.versioning == "dated" for file in update.files}
     for path in added:
         follows[path] = _last_version(path, edited, any_folder=path in versioned) or path
-    return dict(sorted(follows.items()))
+    return dict(sorted((_with_changed_data(git, start, head, updates) | follows).items()))
+
+
+def _with_changed_data(git: Git, start: str, head: str, updates: Sequence[Update]) -> dict[str, str]:
+    """A person can edit data that is kept in git without touching its `.dvc` file."""
+    in_git = [update for update in updates if any(snapshot.in_git for snapshot in update.snapshots)]
+    paths = git.fields("diff-tree", "-r", "-z", "--name-only", start, head) if in_git else []
+    return {file: file for update in in_git if update.is_touched_by(paths) for file in update.files}
 
 
 def _last_version(path: str, edited: Sequence[str], *, any_folder: bool) -> str | None:
