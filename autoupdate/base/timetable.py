@@ -86,10 +86,6 @@ def is_finer(cron: str, workflow_crons: Sequence[str], start: datetime) -> bool:
     return wanted[0] < given[0] or _upper_quartile(wanted) < _upper_quartile(given)
 
 
-def shortest_gap(crons: Sequence[str], start: datetime) -> timedelta:
-    return _gaps(crons, start)[0]
-
-
 def _gaps(crons: Sequence[str], start: datetime) -> list[timedelta]:
     """Between the times that these lines name together, shortest first."""
     times = heapq.merge(*(CronSim(cron, start.replace(tzinfo=None)) for cron in crons))

@@ -33,7 +33,6 @@ def review(base: str | None, accept: bool, html: Path | None, as_json: bool) -> 
     Example:
       autoupdate review --base origin/main --html report.html
     """
-    from autoupdate.base.redact import redact
     from autoupdate.commands import review as command
     from autoupdate.report import html as page
     from autoupdate.workspace.checkout import open_checkout
@@ -43,7 +42,7 @@ def review(base: str | None, accept: bool, html: Path | None, as_json: bool) -> 
     write_job_summary(lambda: _summary(result))
     files = [(m.snapshot.path, m.comparison, m.show_values) for m in result.members if m.comparison]
     if html and files:
-        html.write_text(redact(page.render("Changes in the data", files)), "utf-8")
+        html.write_text(page.render("Changes in the data", files), "utf-8")
     if as_json:
         _print_json(result)
     else:
@@ -59,7 +58,6 @@ def _summary(result: "Review") -> str:
 
 
 def _print_json(result: "Review") -> None:
-    from autoupdate.base.redact import redact
     from autoupdate.report import console, json
 
     findings = [
@@ -71,7 +69,7 @@ def _print_json(result: "Review") -> None:
     answer = {
         "verdict": result.verdict,
         "accepted": result.acceptance.given,
-        "reasons": [reason for reason in (*result.errors, *map(redact, findings), result.acceptance.why_not) if reason],
+        "reasons": [reason for reason in (*result.errors, *findings, result.acceptance.why_not) if reason],
         "snapshots": [json.of_member(member, console.shows_all_values()) for member in result.members],
     }
     click.echo(inert_json(answer))

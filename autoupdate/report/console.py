@@ -10,7 +10,6 @@ from rich.table import Table
 from rich.text import Text
 
 from autoupdate.base.escape import plain
-from autoupdate.base.redact import redact
 
 _STYLES = {
     **dict.fromkeys(("failed", "invalid", "disabled", "can't fetch", "can't publish"), "bold red"),
@@ -25,16 +24,16 @@ def shows_all_values() -> bool:
 
 
 def show(*parts: RenderableType) -> None:
-    # A log has no width, and folding could split a secret so that it escapes redaction.
+    # A log has no width, and a folded line can't be searched for.
     console = Console(width=None if sys.stdout.isatty() else 1000, markup=False, highlight=False, emoji=False)
     with console.capture() as captured:
         for part in parts:
             console.print(part, soft_wrap=isinstance(part, Text))
-    sys.stdout.write("".join(f"{line.rstrip()}\n" for line in redact(captured.get()).splitlines()))
+    sys.stdout.write("".join(f"{line.rstrip()}\n" for line in captured.get().splitlines()))
 
 
 def line(text: str, style: str = "") -> Text:
-    return Text(plain(redact(text)), style)
+    return Text(plain(text), style)
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
