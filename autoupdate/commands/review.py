@@ -17,7 +17,7 @@ from autoupdate.snapshot.dependents import dependents
 from autoupdate.snapshot.document import Document
 from autoupdate.snapshot.outputs import flag
 from autoupdate.snapshot.update import Output, Snapshot
-from autoupdate.workspace.against_stored import compare_with
+from autoupdate.workspace.against_stored import compare_with, judging_of
 from autoupdate.workspace.checkout import Checkout
 from autoupdate.workspace.lookup import snapshots_in
 
@@ -152,9 +152,10 @@ class _Reviewer:
         stores, before = self._checkout.stores, old.pointer if old else None
         show_values = snapshot.shows_values(self._checkout.private_repository) and not (old and old.public is False)
         member = Member(replace(snapshot, pointer=before), snapshot.pointer, show_values)
+        judging = judging_of(self._checkout.tree, snapshot)
         try:
             new = stores.confirm(snapshot, snapshot.pointer)
-            comparison = compare_with(stores, old, new, snapshot, profile=True)
+            comparison = compare_with(stores, old, new, snapshot, judging, profile=True)
         except Error as error:
             message = _FORK if self._event.from_fork and not snapshot.in_git else str(error)
             return replace(member, history_findings=(Finding("fail", "object", message),))

@@ -49,7 +49,8 @@ def _tree_when_labelled(checkout: Checkout, event: PullRequestEvent) -> Tree | N
     remote, forge = checkout.connect()
     if not (commit := head_when_labelled(forge, event.number, event.branch, ACCEPT)):
         return None
-    remote.fetch([commit])
+    if not checkout.shadow.resolve(commit):
+        remote.fetch([commit])
     return Tree(checkout.shadow, commit)
 
 
