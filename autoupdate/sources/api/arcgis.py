@@ -1,8 +1,6 @@
 """Every feature of an ArcGIS layer, in the order of its object ids, checked against the layer's own count."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
-from pathlib import Path
+from collections.abc import Iterator
 from typing import Any, TypeGuard
 from urllib.parse import urlsplit
 
@@ -14,9 +12,7 @@ from autoupdate.sources.api.paging import query_of, with_query
 from autoupdate.sources.api.records import at_limit
 from autoupdate.sources.http.client import Client
 from autoupdate.sources.job import Job
-from autoupdate.tables.cells import as_json
 from autoupdate.tables.write import format_of
-from autoupdate.tables.write_text import json_array, write_text
 
 _OURS = ("f", "resultOffset", "resultRecordCount", "returnCountOnly", "returnIdsOnly", "orderByFields")
 _LARGEST_PAGE = 2000
@@ -41,7 +37,7 @@ class Layer:
         self._job, self._api, self._client = job, api, client
         self._origin = safe_url(layer_url(client.url))
         self._given = query_of(client.url)
-        self.as_geojson = format_of(job.snapshot.name) == ".geojson"
+        self._as_geojson = format_of(job.snapshot.name) == ".geojson"
         self.notes: list[str] = []
         self._facts = describe(client)
         self._id_field = self._find_id_field()
@@ -99,7 +95,7 @@ class Layer:
             yield sorted(features, key=lambda feature: int(self._id_of(feature) or 0))
 
     def _features(self, parameters: dict[str, str]) -> tuple[list[Any], bool]:
-        url = self._query(parameters | ({"f": "geojson"} if self.as_geojson else {}))
+        url = self._query(parameters | ({"f": "geojson"} if self._as_geojson else {}))
         page = read_page(self._job, self._client, url, "features")
         if not all(isinstance(feature, dict) for feature in page.records):
             raise UpdateError(f"{self._origin} sent something other than features. Check `api.url`.")
@@ -140,7 +136,7 @@ class Layer:
         return found if _is_number(found) else None
 
     def _record(self, feature: dict[str, Any]) -> dict[str, Any]:
-        if self.as_geojson:
+        if self._as_geojson:
             return feature
         geometry = {"geometry": feature["geometry"]} if feature.get("geometry") else {}
         if geometry.keys() & _attributes(feature).keys():
@@ -162,8 +158,3 @@ def _attributes(feature: dict[str, Any]) -> dict[str, Any]:
 def _is_number(value: Any) -> TypeGuard[str]:
     """Our JSON reader keeps a number as its digits."""
     return isinstance(value, str) and value.isdecimal()
-
-
-def write_feature_collection(target: Path, name: str, batches: Iterable[Sequence[Any]]) -> None:
-    features = json_array(list(map(as_json, batch)) for batch in batches)
-    write_text(target, name, chain(['{"type":"FeatureCollection","features":'], features, ["}\n"]))
