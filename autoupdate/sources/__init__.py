@@ -34,7 +34,3 @@ else:
 
     class SourceSettings(*dict.fromkeys(kind.settings for kind in KINDS.values())):
         """The keys of every kind."""
-
-
-def source_for(kind: str) -> SourceKind[Any]:
-    return KINDS[kind]

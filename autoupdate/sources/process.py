@@ -36,10 +36,6 @@ def minimal_environment() -> dict[str, str]:
     return kept
 
 
-def end_all() -> None:
-    """Unused."""
-
-
 class Processes:
     def __init__(self) -> None:
         self._running: set[int] = set()

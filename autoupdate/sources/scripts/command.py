@@ -14,18 +14,6 @@ from autoupdate.sources.process import Finished, minimal_environment
 Command = str | tuple[str, ...]
 
 
-def run_in_checkout(
-    checkouts: ScratchCheckouts, snapshot: Snapshot, command: Command, files: Mapping[str, Path], env: Mapping[str, str]
-) -> Finished:
-    """Runs a command that is no source, with `files` copied to their places. Any exit status is an answer."""
-    secrets = secrets_of([snapshot])
-    with checkouts.borrow() as checkout:
-        supply_inputs([snapshot], checkouts, checkout)
-        for place, data in files.items():
-            copy(data, checkout.path(place))
-        return run_for([snapshot], checkouts, checkout, as_arguments(command), {**secrets, **env}, "the command")
-
-
 def run_for(
     snapshots: Sequence[Snapshot],
     checkouts: ScratchCheckouts,

@@ -34,17 +34,7 @@ def _recognise(block: Block[SqlSettings]) -> Match | None:
 def _fetch(job: Job) -> list[Fetched]:
     from autoupdate.sources.sql.export import fetch
 
-    fetched = fetch(job)
-    if fetched.mode == "append" and fetched.content and (previous := job.previous()):
-        from autoupdate.base.content import hash_path
-        from autoupdate.tables.append import append
-
-        key = job.snapshot.settings.key
-        joined = job.staging / "joined"
-        append(previous, job.target, joined, job.snapshot.name, key if isinstance(key, tuple) and key else fetched.key)
-        joined.replace(job.target)
-        return [Fetched(hash_path(job.target), origin=fetched.origin, mode="replace")]
-    return [fetched]
+    return [fetch(job)]
 
 
 KIND = SourceKind("sql", "sql", SqlSettings, _recognise, _fetch)
