@@ -17,7 +17,7 @@ _CAPS = {
 
 def _coverage(table: TableDiff, measures: Measures, _case: Case) -> Iterator[Finding]:
     """The first thing that explains the loss."""
-    found = _moved_back(table) or _capped(table) or _vanished(table, measures) or _tail(table, measures) or _head(table)
+    found = _moved_back(table) or _vanished(table, measures) or _capped(table) or _tail(table, measures) or _head(table)
     yield from filter(None, [found, _backdated(measures)])
 
 

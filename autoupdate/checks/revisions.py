@@ -17,7 +17,8 @@ _MOST_NAMED = 3  # Columns with one pattern that get a sentence each.
 def _hold(
     pattern: str, column: Revised, text: str, cells: int, move: float = 1, values: tuple[str, ...] = ()
 ) -> Finding:
-    size = (cells / max(column.filled, 1), abs(move) - 1 if abs(move) >= 1 else 1 / max(abs(move), 1e-9) - 1)
+    away = max(abs(move), 1 / max(abs(move), 1e-9))
+    size = (max(cells / max(column.filled, 1), 0.1), max(away - 1, 0.5))  # Small sizes are all alike.
     return Finding("hold", "revisions", f"{quoted([column.name])} {text}.", values, pattern, (column.name,), size)
 
 
@@ -78,13 +79,13 @@ def _common_factor(column: Revised, table: TableDiff) -> Finding | None:
 
 
 def _wrong_keys(column: Revised, _table: TableDiff) -> Finding | None:
-    count = column.displaced
-    if column.scatter >= 0.6 and column.cells >= max(8, 0.3 * column.filled):
-        count = column.cells
-    elif count < 5 or count < 0.005 * column.filled:
+    is_scattered = column.scatter >= 0.6 and column.cells >= max(8, 0.3 * column.filled)
+    count = column.displaced or (column.cells if is_scattered else 0)
+    if count < max(5, 0.002 * column.filled):
         return None
     text = f"looks moved to the wrong rows: values have changed places in {of_rows(count, column.filled)}"
-    return _hold("wrong keys", column, text, count)
+    # Values that are merely restless scatter too, and people should have to teach that only once.
+    return _hold("wrong keys" if column.displaced else "moved", column, text, count, column.leap_ratio)
 
 
 def _shifted(column: Revised, _table: TableDiff) -> Finding | None:

@@ -16,14 +16,17 @@ _SEVERAL_ROWS = 3
 
 _SPAN = """
 with old_span as (select min(time) as old_first, max(time) as old_last from periods where old_rows > 0),
-     steps as (select *, time - lag(time) over (order by time) as gap from periods where time is not null)
+     steps as (select *, count(*) filter (old_rows > 0) over (order by time desc) as age,
+                      time - lag(time) over (order by time) as gap
+               from periods where time is not null)
 select any_value(old_first), any_value(old_last),
        min(time) filter (new_rows > 0), max(time) filter (new_rows > 0),
        min(time) filter (time > old_last), count(distinct time) filter (time > old_last),
        coalesce(sum(new_rows) filter (time > old_last), 0),
        coalesce(sum(old_rows) filter (time < (select min(time) from periods where new_rows > 0)), 0),
        max_by(new_rows, time, 2) filter (new_rows > 0),
-       max(gap) filter (time > old_last or time <= old_first), max(gap) filter (time > old_first and time <= old_last)
+       max(gap) filter (time > old_last or (time = old_first and gap > old_last - old_first)),
+       max(gap) filter (time > old_first and time <= old_last and age <= 60)
 from steps, old_span
 """
 

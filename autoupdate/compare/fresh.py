@@ -16,7 +16,7 @@ from autoupdate.compare.shape import Shape
 
 _LAST = 30  # Earlier values that a new one is set against.
 _FEWEST_EARLIER = 3
-_FAR, _VERY_FAR = 5, 50  # Times beyond the range of the earlier values.
+_FAR, _VERY_FAR, _ABSURD = 5, 50, 1000  # Times beyond the range of the earlier values.
 _FAR_FROM_OTHER_ROWS = 20
 _STEPS = 10  # A steady series is out of line sooner: after so many of its largest step, and half its size.
 
@@ -109,7 +109,7 @@ def _measure(
             ends[count] = (earlier[-1], number)
             if distance := usual.distance(number, series.steps[index] if series.steps else 0):
                 far.append((text or "", ratio_of(usual.typical, number)))
-                very_far += distance >= _VERY_FAR
+                very_far += usual.is_absurd(number, distance)
     examples = tuple(dict.fromkeys(text for text, _ in far))[:3]
     ratio = median(ratio for _, ratio in far) if far else 1
     return Fresh(name, count, longest, Count(len(far), examples), very_far, ratio, blank), ends
@@ -125,12 +125,18 @@ class _Usual:
         self._step = max(abs(later - former) for former, later in pairwise(earlier))
         self.typical = median(earlier) or self._high or self._low
 
+    def is_absurd(self, number: float, distance: float) -> bool:
+        """Even for one cell among many. A series that is often 0 can jump, and any can miss a report."""
+        if number == 0:
+            return False
+        return distance >= (_VERY_FAR if all(self._earlier) else _ABSURD)
+
     def distance(self, number: float, steps: int) -> float:
         """How many times beyond the range it is; 0 if that is not far."""
         if self._low <= number <= self._high:
             return 0
         if is_placeholder(number, self._earlier):
-            return _VERY_FAR
+            return _ABSURD
         edge = self._high if number > self._high else self._low
         beyond = move(edge, number, self._floor)
         spread = abs(number - edge) / (self._high - self._low + self._floor)

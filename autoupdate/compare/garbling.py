@@ -14,6 +14,10 @@ _is_padded = re.compile(r"0\d+").fullmatch
 _has_lost_letters = re.compile(r"\ufffd|\\x[89a-f][0-9a-f]").search
 
 
+def _is_damaged(text: str) -> bool:
+    return bool(_is_encoded_twice(text) or _has_lost_letters(text))
+
+
 def measure_garbling(
     names: Sequence[str], revised: Mapping[int, RevisedCells], removed: WholeRows, added: WholeRows, before: Sample
 ) -> Iterator[Garbling]:
@@ -25,10 +29,12 @@ def measure_garbling(
             continue
         weight = (cells.total + added.total) / (len(cells.new) + added.size)
         twice = lost = Count()
-        if not "".join((*went, *came)).isascii() or "\\x" in "".join(came):
+        known = list(filter(None, before.column(name)))
+        was_damaged = not went and _is_damaged("\n".join(known))  # Then more of the same is no news.
+        if not was_damaged and (not "".join((*went, *came)).isascii() or "\\x" in "".join(came)):
             twice = _gained(_is_encoded_twice, went, came, weight)
             lost = _gained(_lost_letters_of(went), went, came, weight)
-        stripped = _gained(_stripped_zeros_of(went, before.column(name)), went, came, weight)
+        stripped = _gained(_stripped_zeros_of(went, known), went, came, weight)
         if twice.count or lost.count or stripped.count:
             yield Garbling(name, twice, lost, stripped)
 

@@ -53,7 +53,7 @@ class Span:
     unreadable: Count = Count()  # New rows whose date names no day, such as 30 February.
     end: datetime | None = None  # The start of the new version's last period.
     leap: timedelta = timedelta()  # The longest gap before a period that is new at either end.
-    usual_gap: timedelta = timedelta()  # The longest between the old version's periods.
+    usual_gap: timedelta = timedelta()  # The longest between the old version's last periods.
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ class Revised:
     filled: int  # Of the rows that both versions have, those with a value before; and with one that was not 0.
     nonzero: int
     is_numeric: bool = False
-    blanked: int = 0
+    blanked: int = 0  # Less those that gained a value, as is the next.
     zeroed: int = 0
     constant: Count = Count()  # Different values that all became this one.
     is_placeholder: bool = False  # That value looks like -999, and is far from those that it replaced.

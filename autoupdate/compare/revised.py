@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import exp, log
-from statistics import median, median_low
+from statistics import fmean, median, median_low
 
 from autoupdate.compare.changed_cells import RevisedCells
 from autoupdate.compare.delta import Delta, count_of
@@ -39,7 +39,11 @@ def measure_revised(
 ) -> tuple[Revised, ...]:
     names, rows = delta.pair.names, delta.rows
     kept = rows.old - rows.removed if delta.key else rows.old
-    columns = {column: _Column(names[column], cells, before, kept, shape.is_series) for column, cells in drawn.items()}
+    dates = {column for dating in shape.dates for column in dating.columns}
+    columns = {
+        column: _Column(names[column], cells, before, kept, shape.is_series, column in dates)
+        for column, cells in drawn.items()
+    }
     measured = {position: column.measure() for position, column in columns.items()}
     for one, other in swapped_pairs({p: c.by_row() for p, c in columns.items() if measured[p].cells >= kept / 10}):
         measured[one] = replace(measured[one], swapped_with=names[other])
@@ -51,7 +55,10 @@ def measure_revised(
 
 
 class _Column:
-    def __init__(self, name: str, cells: RevisedCells, before: Sample, kept: int, is_series: bool) -> None:
+    def __init__(
+        self, name: str, cells: RevisedCells, before: Sample, kept: int, is_series: bool, is_date: bool
+    ) -> None:
+        self._is_date = is_date
         self._is_series = is_series
         self.name, self.cells, self.kept = name, cells, kept
         self.weight = cells.total / len(cells.old)
@@ -85,7 +92,10 @@ class _Column:
     def measure(self) -> Revised:
         cells = self.cells
         texts = [(old, new) for old, new, filled in zip(cells.old, cells.new, self.was_filled, strict=True) if filled]
-        blanked = self.count(not _is_filled(new) for _, new in texts)
+        gained = self.count(
+            _is_filled(new) for new, filled in zip(cells.new, self.was_filled, strict=True) if not filled
+        )
+        blanked = max(self.count(not _is_filled(new) for _, new in texts) - gained, 0)
         measured = Revised(self.name, cells.total, self.kept, self.kept, self.is_numeric, blanked)
         pairs = [(old or "", new or "") for old, new in texts if _is_filled(new)]
         if not pairs:
@@ -102,18 +112,17 @@ class _Column:
         stands_in = number is not None and is_placeholder(number, [old for old in olds if old is not None])
         if number == 0 or not (stands_in or len(replaced) >= min(_FEWEST, max(self.kept / 2, 3))):
             return measured
-        is_stamp = _ISO_DATE(value) and value >= max(replaced)
-        return (
-            measured
-            if is_stamp
-            else replace(measured, constant=Count(round(times * self.weight), (value,)), is_placeholder=stands_in)
-        )
+        is_stamp = self._is_date and (not _ISO_DATE(value) or value >= max(replaced))
+        if is_stamp or not (stands_in or times >= len(pairs) / 2):
+            return measured
+        return replace(measured, constant=Count(round(times * self.weight), (value,)), is_placeholder=stands_in)
 
     def _with_texts(self, measured: Revised, pairs: Sequence[tuple[str, str]]) -> Revised:
         olds, news = zip(*pairs, strict=True)
+        is_varied = len(set(olds)) > 1 and not self._is_date  # Else it is a stamp.
         return replace(
             measured,
-            rewritten=self.count(_letters(old) != _letters(new) for old, new in pairs) if len(set(olds)) > 1 else 0,
+            rewritten=self.count(_letters(old) != _letters(new) for old, new in pairs) if is_varied else 0,
             backdated=self.count(_ISO_DATE(old) and _ISO_DATE(new) and new < old for old, new in pairs),
             displaced=self._displaced(olds, news),
         )
@@ -147,6 +156,7 @@ class _Column:
     def _with_moves(self, measured: Revised) -> Revised:
         numbers = self.numbers
         olds, news = [cell.old for cell in numbers], [cell.new for cell in numbers]
+        settled = [cell for cell in numbers if not cell.recent]
         fractional = [cell for cell in numbers if not cell.old.is_integer()]
         far = [cell for cell in numbers if cell.move >= MOVES[3]] or numbers
         zeroed = [cell for cell in numbers if cell.new == 0]
@@ -157,13 +167,13 @@ class _Column:
         leapt = [cell for cell in numbers if cell.move >= 80 and abs(cell.new) > reach > 0]
         return replace(
             measured,
-            zeroed=0 if is_flag else self.count(zeroed),
+            zeroed=0 if is_flag else max(self.count(zeroed) - self.count(cell.old == 0 for cell in numbers), 0),
             fractional=self.count(fractional),
             rounded=self._rounded(fractional),
-            displaced=self._displaced(olds, news),
+            displaced=max(self._displaced_numbers(numbers), self._displaced_numbers(settled)),
             scatter=_scatter(olds, news),
             moved={least: self.count(cell.move >= least for cell in numbers) for least in MOVES},
-            settled_moved={least: self.count(c.move >= least for c in numbers if not c.recent) for least in MOVES},
+            settled_moved={least: self.count(cell.move >= least for cell in settled) for least in MOVES},
             leapt=Count(self.count(leapt), tuple(f"{cell.old:g} → {cell.new:g}" for cell in leapt[:3])),
             leap_ratio=median(ratio_of(cell.old, cell.new) for cell in far),
         )
@@ -177,6 +187,16 @@ class _Column:
         if had_more and fractional and median(cell.move for cell in fractional) > 1.001:
             return self.count(fractional)
         return self.count(cell.new.is_integer() and abs(cell.new - cell.old) < 1 for cell in fractional)
+
+    def _displaced_numbers(self, cells: Sequence[_Number]) -> int:
+        """Also where all values have moved on a little: in order of size they then still match, far beyond chance."""
+        olds, news = [cell.old for cell in cells], [cell.new for cell in cells]
+        if len(set(olds)) < _FEWEST:
+            return 0
+        by_row = median(abs(new - old) for old, new in zip(olds, news, strict=True))
+        by_size = fmean(abs(new - old) for old, new in zip(sorted(olds), sorted(news), strict=True))
+        is_shuffled = by_row > 3 * len(cells) ** 0.5 * by_size
+        return self.count(cells) if is_shuffled else self._displaced(olds, news)
 
     def _displaced(self, olds: Sequence[object], news: Sequence[object]) -> int:
         """Where values are few, any revision lands on some other row's value. Half the old ones show how often."""

@@ -8,15 +8,27 @@ from functools import cached_property
 from autoupdate.base import clock
 from autoupdate.base.content import digest
 from autoupdate.base.errors import UpdateError
+from autoupdate.checks.check import Judging
+from autoupdate.checks.history import KEPT
+from autoupdate.checks.rollback import rollback
+from autoupdate.checks.verdict import weighed
 from autoupdate.compare import Finding
 from autoupdate.model.results import Member, Outcome, Result
+from autoupdate.model.state import State
 from autoupdate.model.trailers import Entry, Record
 from autoupdate.proposal.files import dated_copies, in_version
 from autoupdate.proposal.survey import ProposalState
+from autoupdate.run.expect_command import PASSED, command_findings
 from autoupdate.snapshot.dependents import newer_version
-from autoupdate.snapshot.update import Update
-from autoupdate.workspace.against_stored import compare_with
+from autoupdate.snapshot.update import Snapshot, Update
+from autoupdate.workspace.against_stored import compare_with, rule_files
 from autoupdate.workspace.checkout import Workspace
+from autoupdate.workspace.past import history_of, judging_with_past, when_base_had
+
+
+def _needs_a_person(member: Member) -> bool:
+    is_allowed = member.snapshot.settings.checks.action("unchecked") == "allow"
+    return bool(member.comparison and member.comparison.not_checked) and not is_allowed
 
 
 class Checker:
@@ -34,16 +46,15 @@ class Checker:
     def basis(self) -> str:
         """A fingerprint of all that the verdict depends on, other than the new data."""
         snapshots, tree = self._update.snapshots, self._workspace.tree
-        rules = {
-            s.key: [
-                s.md5,
-                s.public,
-                s.settings.model_dump(include={"key", "ignore", "checks"}, exclude_defaults=True),
-            ]
-            for s in snapshots
+        judged_by = {"key", "ignore", "read", "checks", "expect"}
+        rules: dict[str, list[object]] = {
+            s.key: [s.md5, s.public, s.settings.model_dump(include=judged_by, exclude_defaults=True)] for s in snapshots
         }
+        for snapshot in snapshots:
+            if (edited := self._stores.basis(snapshot)) is not None:
+                rules[snapshot.key].append(edited)
         originals = tree.read(dated_copies(tree, snapshots, self._folder).values()) if self._folder else {}
-        return digest([rules, originals])
+        return digest([rules, originals | tree.read(path for s in snapshots for path in rule_files(tree, s))])
 
     @property
     def is_current(self) -> bool:
@@ -69,18 +80,45 @@ class Checker:
         if taken := self._taken_folder():
             return replace(result, outcome=Outcome.SKIPPED, tried=False).noting(f"{taken} exists; waiting a day.")
         result = result.for_each_member(lambda member: self._reviewed(member) if member.changed else member)
+        if result.outcome is not Outcome.FAILED:
+            result = self._with_commands(result)
         return result if result.outcome is Outcome.FAILED else replace(result, record=self._record(result))
+
+    def _with_commands(self, result: Result) -> Result:
+        findings = command_findings(self._workspace, result)
+
+        def with_finding(member: Member) -> Member:
+            if not (finding := findings.get(member.snapshot.key)):
+                return member
+            return replace(member, history_findings=(*member.history_findings, self._weighed(finding, member)))
+
+        return result.for_each_member(with_finding)
+
+    def _judging(self, snapshot: Snapshot) -> Judging:
+        return judging_with_past(self._workspace.tree, snapshot, self._state)
+
+    @cached_property
+    def _state(self) -> State:
+        return self._workspace.ledger[self._update.slug]
+
+    def _weighed(self, finding: Finding, member: Member) -> Finding:
+        finding = weighed(finding, self._judging(member.snapshot))
+        if finding.verdict == "fail":
+            raise UpdateError(f"{finding.message} Nothing was stored.", private=finding.output)
+        return finding
 
     def _record(self, result: Result) -> Record:
         holds = dict.fromkeys(f.check for member in result.members for f in member.findings if f.verdict == "hold")
         entries = {m.snapshot.key: Entry(m.pointer, m.snapshot.md5, m.refused) for m in result.members}
-        return Record(self._update.name, entries, tuple(holds), self.basis, self._folder)
+        record = Record(self._update.name, entries, tuple(holds), self.basis, self._folder)
+        is_vouched_for = any(finding.pattern == PASSED.pattern for m in result.members for finding in m.findings)
+        return replace(record, not_checked=not is_vouched_for and any(map(_needs_a_person, result.changed)))
 
     def _compared(self, member: Member) -> Member:
         """Always against the base, so that a slow decline can't hide behind the open proposal."""
         snapshot = member.snapshot
         assert member.content
-        comparison = compare_with(self._stores, snapshot, member.content, snapshot)
+        comparison = compare_with(self._stores, snapshot, member.content, snapshot, self._judging(snapshot))
         if comparison.verdict == "fail" and not comparison.same:
             causes = " ".join(finding.text(False) for finding in comparison.findings if finding.verdict == "fail")
             origin = f" It came from {member.fetched.origin}." if member.fetched and member.fetched.origin else ""
@@ -106,16 +144,33 @@ class Checker:
         if not member.comparison:
             member = self._compared(member)
         findings = [Finding("note", "source", note) for note in (member.fetched.notes if member.fetched else ())]
-        for check, message in self._doubts(member):
-            if (action := snapshot.settings.checks.action(check)) == "fail":
-                raise UpdateError(f"{message} Nothing was stored.")
-            findings.append(Finding("hold" if action == "hold" else "note", check, message))
+        doubts = [Finding("hold", check, message) for check, message in self._doubts(member)]
+        findings += [self._weighed(finding, member) for finding in (*doubts, *self._rollback(member))]
         return replace(member, history_findings=tuple(findings))
+
+    def _rollback(self, member: Member) -> list[Finding]:
+        """Whatever the base once had is in the store, so git's history is searched only for such content."""
+        snapshot, pointer, workspace = member.snapshot, member.pointer, self._workspace
+        if not pointer or not snapshot.pointer or not workspace.base_commit or member.refused:
+            return []
+        history = history_of(self._state, snapshot)
+        remembered = history.had(pointer.md5)
+        time = remembered.time if remembered else None
+        was_cleared = pointer == self._standing.proposed(snapshot) and "rollback" not in self._before.holds
+        could_be_old = len(history.accepted) < KEPT if snapshot.in_git else workspace.stores.has(snapshot, pointer)
+        if not time and (remembered or could_be_old or not workspace.options.publishes):
+            deepen = not was_cleared and not snapshot.in_git
+            time = when_base_had(workspace.remote, workspace.base_commit, snapshot, pointer.md5, deepen=deepen)
+        if not time and not remembered:
+            return []
+        return [rollback(f"the version of {time.day} {time:%B %Y}" if time else "an earlier version")]
 
     def _doubts(self, member: Member) -> Iterator[tuple[str, str]]:
         snapshot, entry = member.snapshot, self._before.changes.get(member.snapshot.key)
         if member.refused:
             yield "refused", "People turned this content down before; it is here because its group moves as a whole."
+        if edited := self._stores.hand_edit(snapshot):
+            yield "hand_edit", edited
         if not self._folder and (newer := newer_version(self._workspace.tree, snapshot)):
             yield "newer_version", f"A newer version exists: {newer}. The block may belong there."
         upload = self._workspace.options.upload
