@@ -25,6 +25,7 @@ def test_fifty_updates_survive_a_rate_limit_and_502s_with_no_duplicate(hub, publ
     github, failed = hub.github, set()
 
     def fault(request, forward):
+        request.time = github.clock.now()
         if request.method == "POST" and len(github.writes) == 11:
             return Reply({"message": "You have exceeded a secondary rate limit"}, 403, {"Retry-After": "3"})
         kind = request.path.rpartition("/")[2]
@@ -35,7 +36,7 @@ def test_fifty_updates_survive_a_rate_limit_and_502s_with_no_duplicate(hub, publ
         return None
 
     github.fault = fault
-    run = hub.nightly(status=1)
+    run = hub.nightly_on_the_clock(status=1)
 
     assert list(run.outcomes.values()).count("proposed") == 50
     assert len(github.pulls) == len({pull["head"]["ref"] for pull in github.pulls}) == 50

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 
 from autoupdate.base.escape import block, code
+from autoupdate.compare import Finding, privacy
 from autoupdate.model.results import ACCEPT, Member, Outcome, Result, encodable
 from autoupdate.report import diff_markdown, words
 
@@ -75,20 +76,25 @@ def _verdict(members: Sequence[Member], room: int) -> str:
             if finding.verdict == verdict
         ]
 
-    listed = fitting(bullets("fail", "hold", "note"), room - 200, "> - and {} more")
+    reasons = dict.fromkeys(filter(None, map(_why_not_checked, members)))
+    not_checked = [f"> - {diff_markdown.finding(Finding('note', 'unchecked', why), True)}" for why in reasons]
+    lines = [*bullets("fail", "hold"), *not_checked, *bullets("note")]
+    listed = fitting(lines, room - 200, "> - and {} more")
     if bullets("fail"):
         return f"> [!CAUTION]\n> **Failed: do not merge.**\n{listed}"
     if bullets("hold"):
         return f"{_HELD}\n{listed}\n>{_HOW_TO_ACCEPT}"
-    if why := next(filter(None, map(_why_not_checked, members)), None):
-        return f"> [!IMPORTANT]\n> **Not checked.** {code(why)}\n{listed}".rstrip()
+    if not_checked:
+        return f"> [!IMPORTANT]\n> **Not checked.**\n{listed}"
     if listed:
         return f"> [!NOTE]\n> **No check holds this update.**\n{listed}"
     return "> [!TIP]\n> **All checks passed.**"
 
 
 def _why_not_checked(member: Member) -> str:
-    return member.comparison.not_checked if member.changed and member.comparison else ""
+    if not member.changed or not member.comparison:
+        return ""
+    return privacy.shown(member.comparison, member.show_values).not_checked
 
 
 def marked_accepted(report: str, who: Callable[[], str | None]) -> str:
@@ -141,11 +147,20 @@ def _details(member: Member, room: int, *, titled: bool) -> str:
     readers = ", ".join(map(code, member.dependents[:15]))
     more = f", and {len(member.dependents) - 15} more" if len(member.dependents) > 15 else ""
     used_by = f"**Merging changes the input of:** {readers}{more}" if readers else ""
-    budget = room - len(title) - len(used_by) - 4
+    output = _command_output(member, room // 3)
+    budget = room - len(title) - len(used_by) - len(output) - 6
     if budget < 0:
         return ""
     details = diff_markdown.details(member.comparison, member.show_values, budget) if member.comparison else ""
-    return "\n\n".join(filter(None, [title, details, used_by])) if details or used_by else ""
+    parts = [part for part in (output, details, used_by) if part]
+    return "\n\n".join([title, *parts]).strip() if parts else ""
+
+
+def _command_output(member: Member, room: int) -> str:
+    text = "\n".join(finding.output for finding in member.findings if finding.output)
+    if not text or not member.show_values or room < 400:
+        return ""
+    return f"<details><summary>What the command printed</summary>\n\n{block(text[200 - room :])}\n\n</details>"
 
 
 def withdrawal(result: Result) -> str:

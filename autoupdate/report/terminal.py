@@ -20,6 +20,8 @@ def diffs(members: Iterable[Member]) -> list[RenderableType]:
         parts += [
             line(f"{f.verdict}: {member.snapshot.file}: {f.text(False)}", "yellow") for f in member.history_findings
         ]
+        if member.show_values or shows_all_values():
+            parts += [line(f"  | {text}", "dim") for f in member.findings for text in f.output.splitlines()]
         parts += [line(f"Read by {', '.join(member.dependents)}")] if member.dependents else []
         parts += [line("")] if member.comparison else []
     return parts

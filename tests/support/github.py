@@ -2,13 +2,19 @@
 
 import re
 import subprocess
+import threading
+import time
+from datetime import UTC, datetime
+from functools import cache
+from pathlib import Path
 
 from githubkit_schemas.latest import models
 
-from tests.support.repo import Repo
+from tests.support.repo import Repo, Updates
 from tests.support.web import Reply, Server
 
 NAME = "octo/data"
+GREEN = ("All checks passed", "No check holds")
 SCHEMAS = {
     "create_pull": "ReposOwnerRepoPullsPostBody",
     "edit_pull": "ReposOwnerRepoPullsPullNumberPatchBody",
@@ -29,7 +35,7 @@ ROUTES = {
     r"PATCH /pulls/(\d+)": "edit_pull",
     r"PUT /pulls/(\d+)/merge": "merge",
     r"POST /pulls/(\d+)/requested_reviewers": "request_review",
-    r"GET /(?:pulls|issues)/(\d+)/(reviews|comments)": "list_of",
+    r"GET /(?:pulls|issues)/(\d+)/(reviews|comments|events)": "list_of",
     "GET /issues": "list_issues",
     "POST /issues": "create_issue",
     r"PATCH /issues/(\d+)": "edit_issue",
@@ -40,7 +46,49 @@ ROUTES = {
     "POST /labels": "create_label",
     r"POST /statuses/(\w+)": "set_status",
     r"GET /commits/(\w+)/(status|check-runs|check-suites)": "list_checks",
+    "GET /actions/runs": "list_workflow_runs",
 }
+
+
+class Clock:
+    """Real time, plus the waits that a run skipped. The run shares it through a file: see on_simulated_clock.py."""
+
+    def __init__(self, file):
+        self.file = file
+        file.write_text("0")
+
+    def now(self):
+        return time.time() + float(self.file.read_text())
+
+    def advance(self, seconds):
+        self.file.write_text(str(float(self.file.read_text()) + seconds))
+
+
+class Limits:
+    """Those of the job's own token: requests by the hour, and writes by the minute and by the hour."""
+
+    def __init__(self, clock, an_hour=1000, writes_an_hour=500):
+        self.clock, self.an_hour, self.writes_an_hour = clock, an_hour, writes_an_hour
+        self.reset, self.used, self.writes, self.refusals = 0, 0, [], 0
+
+    def apply(self, request, forward):
+        now = self.clock.now()
+        if now >= self.reset:
+            self.reset, self.used = now + 3600, 0
+        self.writes = [then for then in self.writes if then > now - 3600]
+        too_fast = len(self.writes) >= self.writes_an_hour or sum(then > now - 60 for then in self.writes) >= 80
+        if self.used >= self.an_hour:
+            self.refusals += 1
+            reply = Reply({"message": "API rate limit exceeded for installation"}, 403)
+        elif request.method != "GET" and too_fast:
+            self.refusals += 1
+            reply = Reply({"message": "You have exceeded a secondary rate limit"}, 403)
+        else:
+            self.used += 1
+            self.writes += [] if request.method == "GET" else [now]
+            reply = forward()
+        reply.headers |= {"x-ratelimit-remaining": self.an_hour - self.used, "x-ratelimit-reset": int(self.reset)}
+        return reply
 
 
 class GitHub(Server):
@@ -48,9 +96,18 @@ class GitHub(Server):
         super().__init__()
         self.bare = bare
         self.items, self.labels, self.statuses = {}, [], {}
-        self.checks = {"check-runs": [], "check-suites": []}
+        self.checks = {"check-runs": [], "check-suites": [], "workflow_runs": []}
+        self.clock = Clock(bare.with_name("clock"))
+        self.limits = None
+        self.message = cache(lambda commit: self.git("log", "-1", "--format=%B", commit))
+        self._heads, self._just_merged, self._lock = {}, False, threading.RLock()
+        pushes = bare.with_name("pushes")
+        pushes.touch()
+        self._pushes = pushes.open()
+        self.hook("post-receive", f"cat >> {pushes}")
         self.settings = {
             "id": 1,
+            "full_name": NAME,
             "owner": {"login": "octo"},
             "private": False,
             "has_issues": True,
@@ -71,16 +128,74 @@ class GitHub(Server):
     def writes(self):
         return [request for request in self.requests if request.method != "GET"]
 
+    def __exit__(self, *_):
+        self.notice_pushes()
+        self._pushes.close()
+        super().__exit__()
+
     def git(self, *arguments):
-        return subprocess.run(
-            ["git", "-C", self.bare, *arguments], check=True, capture_output=True, text=True
-        ).stdout.strip()
+        command = ["git", "-C", self.bare, "-c", "user.name=GitHub", "-c", "user.email=noreply@example.org", *arguments]
+        return subprocess.run(command, check=True, capture_output=True, text=True).stdout.strip()
+
+    def hook(self, name, script):
+        (self.bare / "hooks").mkdir(exist_ok=True)
+        (self.bare / "hooks" / name).write_text(f"#!/bin/sh\n{script}\n")
+        (self.bare / "hooks" / name).chmod(0o755)
+
+    def cap_refs_per_push(self, most=5):
+        self.hook(
+            "pre-receive",
+            f'[ "$(wc -l)" -le {most} ] || {{ echo "Pushes can not update more than {most} branches or tags."; exit 1; }}',
+        )
+
+    def refuse_pushed_workflows(self):
+        """As for the job's own token: a push may not change a workflow file on a branch of ours."""
+        self.hook(
+            "update",
+            """case $1 in refs/heads/auto-*) git diff --quiet $2 $3 -- .github || { echo "refusing to allow a GitHub App to create or update workflow"; exit 1; };; esac""",
+        )
+
+    def rename(self, name):
+        self.settings["full_name"] = name
+
+    def timestamp(self):
+        return datetime.fromtimestamp(self.clock.now(), UTC).isoformat()
+
+    def notice_pushes(self):
+        with self._lock:
+            for _, commit, ref in map(str.split, self._pushes.readlines()):
+                self._heads[ref.removeprefix("refs/heads/")] = commit
+                for pull in self.pulls:
+                    if ref == f"refs/heads/{pull['head']['ref']}" and pull["state"] == "open" and commit.strip("0"):
+                        self._touch(pull)
+
+    def _touch(self, item):
+        """Every change comes through here, so no moment escapes the promise that green means checked."""
+        item["updated_at"] = self.timestamp()
+        head = self._heads.get(item["head"]["ref"]) if "head" in item and item["state"] == "open" else None
+        if head and head.strip("0") and "Autoupdate-Hold" in self.message(head):
+            status = self.statuses.get(head, {}).get("autoupdate/checks", {}).get("state")
+            accepted = {"name": "autoupdate:accept"} in item["labels"]
+            if any(words in (item["body"] or "") for words in GREEN) or (status == "success" and not accepted):
+                self.violations.append(f"green over the held head of {item['number']}")
 
     def answer(self, request):
-        return (self.fault and self.fault(request, lambda: self._route(request))) or self._route(request)
+        def unlimited():
+            return (self.fault and self.fault(request, lambda: self._route(request))) or self._route(request)
+
+        self.notice_pushes()
+        return self.limits.apply(request, unlimited) if self.limits else unlimited()
 
     def _route(self, request):
-        call = f"{request.method} {request.path.removeprefix(f'/repos/{NAME}')}"
+        with self._lock:
+            return self._route_alone(request)
+
+    def _route_alone(self, request):
+        prefix = re.match(r"/repos/[^/]+/[^/]+|/repositories/1|", request.path)[0]
+        if prefix == f"/repos/{NAME}" != f"/repos/{self.settings['full_name']}":
+            location = {"Location": f"{self.address}/repositories/1{request.target.removeprefix(prefix)}"}
+            return Reply({"message": "Moved Permanently"}, 301 if request.method == "GET" else 307, location)
+        call = f"{request.method} {request.path.removeprefix(prefix)}"
         for pattern, name in ROUTES.items():
             if found := re.fullmatch(pattern, call):
                 if name in SCHEMAS:
@@ -88,6 +203,8 @@ class GitHub(Server):
                 result = getattr(self, name)(
                     request, *(int(g) if len(g) < 9 and g.isdecimal() else g for g in found.groups())
                 )
+                if request.method != "GET" and (number := re.match(r"\w+ /(?:pulls|issues)/(\d+)", call)):
+                    self._touch(self.items[int(number[1])])
                 return result if isinstance(result, Reply) else Reply(result)
         self.violations.append(f"no such endpoint: {call}")
         return Reply({"message": "Not Found"}, 404)
@@ -113,7 +230,8 @@ class GitHub(Server):
         number = len(self.items) + 1
         self.items[number] = {
             "number": number, "html_url": f"{self.address}/{NAME}/pull/{number}", "state": "open", "body": None,
-            "labels": [], "comments": [], "reviews": [], "requested_reviewers": [], "closed_at": None, "merged_at": None,
+            "labels": [], "comments": [], "reviews": [], "events": [], "updated_at": self.timestamp(),
+            "requested_reviewers": [], "closed_at": None, "merged_at": None,
             "user": {"type": "Bot"}, "author_association": "NONE", **fields,
         }  # fmt: skip
         return self.items[number]
@@ -131,7 +249,10 @@ class GitHub(Server):
     def list_pulls(self, request):
         owner, _, branch = request.query.get("head", "").rpartition(":")  # GitHub ignores a bare branch name.
         pulls = [pull for pull in self.pulls if pull["state"] == request.query["state"]]
-        return self._page(request, [pull for pull in pulls if not owner or pull["head"]["ref"] == branch][::-1])
+        if request.query.get("sort") == "updated":
+            pulls.sort(key=lambda pull: pull["updated_at"])
+        pulls = [pull for pull in reversed(pulls) if not owner or pull["head"]["ref"] == branch]
+        return self._page(request, pulls)
 
     def create_pull(self, request):
         fields = request.json
@@ -142,11 +263,38 @@ class GitHub(Server):
             )
         pull = self.add_pull(**fields)
         self.git("symbolic-ref", f"refs/pull/{pull['number']}/head", f"refs/heads/{fields['head']}")
+        self._touch(pull)
         return Reply(pull, 201)
 
     def close(self, number):
         self.git("update-ref", "--no-deref", f"refs/pull/{number}/head", f"refs/pull/{number}/head")
-        self.items[number] |= {"state": "closed", "closed_at": f"2030-01-01T00:{len(self.requests) % 60:02}:00Z"}
+        self.items[number] |= {"state": "closed", "closed_at": self.timestamp(), "updated_at": self.timestamp()}
+
+    def label(self, number, name, by="octocat"):
+        """As a person does it."""
+        self.items[number]["labels"].append({"name": name})
+        event = {"event": "labeled", "label": {"name": name}, "actor": {"login": by}, "created_at": self.timestamp()}
+        self.items[number]["events"].append(event)
+        self._touch(self.items[number])
+
+    def update_branch(self, number):
+        """The button that merges the base into the branch."""
+        branch = self.items[number]["head"]["ref"]
+        tree = self.git("merge-tree", "--write-tree", branch, "main")
+        commit = self.git("commit-tree", tree, "-p", branch, "-p", "main", "-m", f"Merge branch 'main' into {branch}")
+        self.git("update-ref", f"refs/heads/{branch}", commit)
+
+    def run_workflow(self, file, conclusion, job="job"):
+        """Each run adds a suite, and the old ones stay. One that waits for approval, or never began, has no job."""
+        number = len(self.checks["workflow_runs"]) + 1
+        common = {"id": number, "conclusion": conclusion, "app": {"slug": "github-actions"}}
+        self.checks["workflow_runs"].append(
+            common
+            | {"name": file, "path": f".github/workflows/{file}", "event": "pull_request", "check_suite_id": number}
+        )
+        self.checks["check-suites"].append(common)
+        if conclusion not in ("action_required", "cancelled"):
+            self.checks["check-runs"].append(common | {"name": job, "check_suite": {"id": number}})
 
     def edit_pull(self, request, number):
         if request.json.get("state") == "closed":
@@ -160,13 +308,18 @@ class GitHub(Server):
     def merge(self, request, number):
         if request.json["sha"] != self.git("rev-parse", f"refs/pull/{number}/head"):
             return Reply({"message": "Head branch was modified"}, 409)
-        self.git("update-ref", "refs/heads/main", request.json["sha"])
+        self._just_merged = not self._just_merged
+        if not self._just_merged:
+            return Reply({"message": "Base branch was modified. Review and try the merge again."}, 405)
+        tree = self.git("merge-tree", "--write-tree", "main", request.json["sha"])
+        squash = self.git("commit-tree", tree, "-p", "main", "-m", self.message(request.json["sha"]))
+        self.git("update-ref", "refs/heads/main", squash)
         self.close(number)
         self.items[number]["merged_at"] = self.items[number]["closed_at"]
         return {"merged": True}
 
     def request_review(self, request, number):
-        names = request.json.get("reviewers") or request.json["team_reviewers"]
+        names = [*request.json.get("reviewers", ()), *request.json.get("team_reviewers", ())]
         if "stranger" in names:
             return Reply({"message": "Reviews may only be requested from collaborators."}, 422)
         self.items[number]["requested_reviewers"] += names
@@ -202,12 +355,18 @@ class GitHub(Server):
 
     def set_status(self, request, commit):
         self.statuses.setdefault(commit, {})[request.json["context"]] = request.json
+        for pull in self.pulls:
+            if self._heads.get(pull["head"]["ref"]) == commit:
+                self._touch(pull)
         return Reply(request.json, 201)
 
     def list_checks(self, request, commit, what):
         if what == "status":
             return self._page(request, list(self.statuses.get(commit, {}).values()), "statuses")
         return self._page(request, self.checks[what], what.replace("-", "_"))
+
+    def list_workflow_runs(self, request):
+        return self._page(request, self.checks.get("workflow_runs", [])[::-1], "workflow_runs")
 
 
 class GitHubRepo(Repo):
@@ -221,3 +380,10 @@ class GitHubRepo(Repo):
             "GITHUB_API_URL": self.github.address,
             "GITHUB_REPOSITORY": NAME,
         }
+
+    def nightly_on_the_clock(self, *arguments, hours=24, **options):
+        """With the waits of a real run, which only move the stand-in's clock."""
+        self.github.clock.advance(hours * 3600)
+        script = Path(__file__).with_name("on_simulated_clock.py")
+        command = ("python", "-P", script, self.github.clock.file, "run", "--create-pr", "--json", *arguments)
+        return Updates(self.runner(hours).call(*command, **options))
