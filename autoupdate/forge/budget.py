@@ -5,6 +5,8 @@ import time
 from collections import deque
 from collections.abc import Mapping
 
+from autoupdate.base.errors import UpdateError
+
 _RESERVE = 40  # For the dashboard and alerts.
 _SMALLEST_RESERVE = 3
 _GITHUB_WRITES_AN_HOUR = 500  # A secondary limit, of which no header tells.
@@ -46,6 +48,10 @@ class Budget:
 
     def affords(self, requests: float) -> bool:
         return not self.stopped and requests <= self.left
+
+    def raise_if_stopped(self) -> None:
+        if self.stopped:
+            raise UpdateError(self.stopped)
 
     @property
     def is_half_spent(self) -> bool:

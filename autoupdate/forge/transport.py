@@ -67,7 +67,7 @@ class Transport:
         self._next_write = 0.0
         self._turn = threading.Lock()
         self._waited = 0.0
-        self._limit: ForgeError | None = None  # The rate limit that we gave up on.
+        self._dead_end: ForgeError | None = None  # A rate limit or a silence that we gave up on.
 
     def renamed_to(self, repository: str) -> None:
         """Saves a redirect on each request."""
@@ -102,8 +102,8 @@ class Transport:
 
     def _persist(self, send: Callable[[], Any]) -> Any:
         """Trouble that outlasts the retries is waited for once in a run, not once for each pull request."""
-        if self._limit:
-            raise self._limit
+        if self._dead_end:
+            raise self._dead_end
         try:
             attempts = 1 if self.budget.stopped else _ATTEMPTS
             return retries.retry(send, attempts=attempts, when=self._is_worth_repeating, wait=self._wait)
@@ -112,8 +112,8 @@ class Transport:
                 raise
             gave_up = ForgeError(f"{error} The next run goes on from here.", error.status, error.wait)
             self.budget.stopped = self.budget.stopped or str(gave_up)
-            if error.wait is not None:
-                self._limit = gave_up
+            if error.wait is not None or error.status == 0:
+                self._dead_end = gave_up
             raise gave_up from None
 
     def _is_worth_repeating(self, error: BaseException) -> bool:

@@ -20,6 +20,7 @@ _ADVICE = {
     "could not read Username": "Set GITHUB_TOKEN, or give git credentials for origin.",
     "Authentication failed": "Check that the token is valid and may read and write this repository.",
 }
+_numbers = itertools.count()
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,6 @@ class Remote:
         self._fetched: set[str] = set()
         self._pushed: set[str] = set()
         self._depth = 1
-        self._numbers = itertools.count()
         self._fetching = threading.Lock()  # Two fetches at once would fight over a shallow clone's boundary.
         self._refs_per_push = _REFS_PER_PUSH
 
@@ -120,7 +120,7 @@ class Remote:
         # others' history; and under new refs, since git doesn't ask for a ref that is up to date.
         depth = [f"--depth={self._depth}"] if self.git.shallow_commits else []
         named = wanted | self._fetched if depth else wanted
-        refspecs = "".join(f"{commit}:refs/fetched/{next(self._numbers)}\n" for commit in sorted(named))
+        refspecs = "".join(f"{commit}:refs/fetched/{next(_numbers)}\n" for commit in sorted(named))
         options = ("--quiet", "--no-tags", "--no-recurse-submodules", "--no-auto-maintenance", "--stdin")
         self._talk("fetch", *options, *depth, self.address, stdin=refspecs.encode())
         self._fetched |= wanted

@@ -124,6 +124,7 @@ class PullRequest:
             self._ask_for_reviews()
         with self._optional("set the commit status"):
             if state and known != state:
+                self._forge.budget.raise_if_stopped()
                 self._forge.set_status(head, STATUS, state, words)
             status = f"{head} {state}"
         result = replace(self._result, held=held, waiting=True, pull_request=pull.number, pull_request_url=pull.url)

@@ -89,6 +89,9 @@ class _Merger:
             return waits_for
         if workspace.options.dry_run:
             return "a run that is not a dry run"
+        if not _has_its_data(workspace, update, standing):
+            self._merges.lost_data.add(update.name)
+            return _LOST_DATA
         if self._someone_moved_the_base():
             self.follow_the_base()
             return self._merge(name, standing)
@@ -107,10 +110,6 @@ class _Merger:
         # The other half is for new data, or holds could wait behind merges night after night.
         if self._forge.budget.is_half_spent or not self._forge.budget.affords(_MOST_REQUESTS):
             return _NO_BUDGET
-        for snapshot in update.snapshots:
-            if (pointer := standing.proposed(snapshot)) and not workspace.stores.has(snapshot, pointer):
-                self._merges.lost_data.add(update.name)
-                return _LOST_DATA
         return None
 
     def _forges_obstacle(self, update: Update, standing: ProposalState) -> str | None:
@@ -154,6 +153,11 @@ class _Merger:
         self._merges.merged[update.name] = merge
         self.done[update.slug] = merge, ended
         self._merged_paths |= {*update.files, *(snapshot.path for snapshot in update.snapshots if snapshot.in_git)}
+
+
+def _has_its_data(workspace: Workspace, update: Update, standing: ProposalState) -> bool:
+    proposed = [(snapshot, standing.proposed(snapshot)) for snapshot in update.snapshots]
+    return all(workspace.stores.has(snapshot, pointer) for snapshot, pointer in proposed if pointer)
 
 
 def _workflows(tree: Tree) -> checks.Workflows:

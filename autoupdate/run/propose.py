@@ -79,8 +79,8 @@ class Proposer:
 
     def _draft(self, result: Result) -> Result:
         update, standing, forge = result.update, self._batch[result.update.name].standing, self._workspace.forge
-        if forge and forge.budget.stopped and result.outcome is not Outcome.PENDING:
-            raise UpdateError(forge.budget.stopped)
+        if forge and result.outcome is not Outcome.PENDING:
+            forge.budget.raise_if_stopped()
         result, draft = self._commit(result, standing)
         if draft.commit != standing.lease and update.branch in self._workspace.checked_out_branches:
             raise UpdateError(f"the branch {update.branch} is checked out. Switch to another branch and run again.")

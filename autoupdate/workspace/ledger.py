@@ -63,20 +63,19 @@ class Ledger:
     def save(self, changes: Mapping[str, StateEdit]) -> None:
         """If another writer got there first, the changes are made again on what it wrote."""
 
-        def wait(error: BaseException, attempt: int) -> float:
-            if self._remote.refs.get(REF) == self._commit and attempt >= _ATTEMPTS_WITHOUT_A_RIVAL:
-                raise error
-            return random.uniform(0.05, 0.2 * attempt)
-
-        if not self._try_to_save(changes):
-            return
-
-        def again() -> None:
-            self._remote.refresh()
+        def attempt() -> None:
             if problem := self._try_to_save(changes):
+                self._remote.refresh()
                 raise retries.Temporary(problem)
 
-        retries.retry(again, attempts=_ATTEMPTS, wait=wait)
+        def wait(error: BaseException, number: int) -> float:
+            has_rival = self._remote.refs.get(REF) != self._commit
+            if not has_rival and number >= _ATTEMPTS_WITHOUT_A_RIVAL:
+                raise error
+            return random.uniform(0.05, 0.2 * number)
+
+        if changes:
+            retries.retry(attempt, attempts=_ATTEMPTS, wait=wait)
 
     def _try_to_save(self, changes: Mapping[str, StateEdit]) -> str | None:
         """Returns the reason if the push was refused."""
