@@ -29,6 +29,7 @@ def test_the_oldest_allowed_dependencies_work(tmp_path):
     sh(*install, "--resolution=lowest-direct", "--requirement=pyproject.toml", *extras, env=env)
     (tmp_path / "oldest.txt").write_text(sh(BIN / "uv", "pip", "freeze", "--python", home))
     sh(*install, "--constraint", tmp_path / "oldest.txt", "--editable", ROOT, *TEST_TOOLS, env=env)
+    sh(home / "bin/python", "-W", "error", "-c", "import requests")  # It warns of a chardet that it doesn't know.
     options = ["-q", "-m", "not slow", "-p", "no:cacheprovider", f"--basetemp={tmp_path / 'tests'}"]
     sh(home / "bin/pytest", *options, *TESTS)
 

@@ -5,8 +5,6 @@ import logging
 from autoupdate.base import redact, retries, variables
 from autoupdate.base.errors import UpdateError
 
-_GRAVITY = {"proposed": "info", "held": "warning", "stale": "warning", "disabled": "failure"}
-
 
 def send(url: str, event: str, title: str, text: str) -> None:
     try:
@@ -14,7 +12,8 @@ def send(url: str, event: str, title: str, text: str) -> None:
     except ImportError:
         raise UpdateError("`notify_urls` needs the extra snapshot-autoupdate[notify]. Install it.") from None
     logging.getLogger("apprise").setLevel(logging.CRITICAL + 1)  # Its complaints quote the URL.
-    kind = NotifyType(_GRAVITY.get(event, "info"))
+    kinds = {"proposed": NotifyType.INFO, "disabled": NotifyType.FAILURE}
+    kind = kinds.get(event, NotifyType.WARNING)
     if not Apprise(variables.expand(url)).notify(title=title, body=text, notify_type=kind):
         raise UpdateError("the address in `notify_urls` is invalid, or its service refused the message.")
 

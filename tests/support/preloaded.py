@@ -18,6 +18,7 @@ import sys
 import tempfile
 import threading
 import traceback
+from contextlib import suppress
 from pathlib import Path
 
 _LARGEST_REQUEST = 1 << 20
@@ -67,7 +68,8 @@ class Preloaded:
 
 def _preload(name):
     for module in _LIBRARIES[name]:
-        importlib.import_module(module)
+        with suppress(ModuleNotFoundError):  # A plug-in that this environment lacks.
+            importlib.import_module(module)
     if name == "autoupdate":
         _preload_our_package()
     gc.freeze()  # Or each child's collector would copy every page.
