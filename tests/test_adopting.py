@@ -113,6 +113,11 @@ def test_validate_online_tries_the_store_and_the_token(hosted, minio):
     assert "contents: write" in runner.cli("validate", "--online", status=1).stdout
 
 
+def test_validate_online_says_that_origin_is_empty(hosted):
+    said = hosted.cli("validate", "--online", status=1).stdout
+    assert "origin is empty" in said and "permission" not in said
+
+
 def test_the_schemas_accept_good_files_and_reject_typos(repo):
     dvc, toml = (json.loads(repo.cli("schema", *flags).stdout) for flags in ([], ["--toml"]))
     block = {"key": "id", "labels": ["a"], "checks": {"max_row_loss": "5%", "schema": "allow"}}

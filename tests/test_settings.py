@@ -3,7 +3,13 @@
 import json
 
 import pytest
+import yaml
 
+from autoupdate.git.repository import Git
+from autoupdate.git.tree import Tree
+from autoupdate.snapshot.dependents import dependents
+from autoupdate.snapshot.discover import discover
+from autoupdate.snapshot.project import Project
 from tests.support.repo import md5, table
 
 OUTS = "outs:\n- md5: {md5}\n  size: {size}\n  hash: md5\n  path: {name}.csv\n"
@@ -55,6 +61,9 @@ MISTAKES = {
         BLOCK + "    checks:\n      max_rows_loss: 5%\n",
         ":6: unknown key `checks.max_rows_loss`. Did you mean `max_row_loss`?",
     ),
+    "section": (BLOCK + "    sheet: Data\n", ":5: unknown key `sheet`. Did you mean `read.sheet`?"),
+    "indented": (BLOCK + "    checks:\n      paused: true\n", "Did you mean `paused`, less indented?"),
+    "foreign": (BLOCK + "    owner: me\n", ":5: unknown key `owner`. Remove it"),
     "share": (BLOCK + "    checks:\n      max_row_loss: 10\n", ":6: `checks.max_row_loss`: 10 is ambiguous"),
     "cron": (BLOCK + "    cron: 0 0 31 2 *\n", ":5: `cron`"),
     "zone": (BLOCK + "    timezone: Europe/Berln\n", "such as Europe/Berlin"),
@@ -168,3 +177,92 @@ def test_a_symlink_in_the_repository_leads_no_write_outside(repo):
     assert "outside the repository" in repo.run(status=1).reason
     assert "outside the repository" in repo.cli("pull", "--force", status=1).stderr
     assert (outside / "d.csv").read_text() == "precious"
+
+
+NAMES = [
+    "Women's health",
+    "Prices, monthly",
+    "Survey #2",
+    "COVID: cases",
+    'The "big" one',
+    "Côte d'Ivoire",
+    "数据",
+    "a}b",
+]
+BREAKS = {
+    "after": lambda text: (text + "\tbad: [\n").encode(),
+    "before": lambda text: ("title: a: b\n" + text).encode(),
+    "key's colon": lambda text: text.replace("autoupdate:", "autoupdate").encode(),
+    "open quote": lambda text: text.replace("name: ", "name: '\"").encode(),
+    "conflict": lambda text: text.replace("meta:", "<<<<<<< HEAD\nmeta:").encode(),
+    "utf-16": lambda text: (text + "\n").encode("utf-16"),
+    "latin-1": lambda text: text.encode() + b"# caf\xe9\n",
+}
+
+
+@pytest.mark.parametrize("style", [False, True], ids=["block", "flow"])
+@pytest.mark.parametrize("kind", BREAKS)
+def test_a_file_that_cannot_be_parsed_fails_its_group_and_no_other(repo, kind, style):
+    for number, name in enumerate([*NAMES, "Prices", "Survey"]):
+        document = {"meta": {"autoupdate": {"name": name, "manual": True}, "source": {"name": "Someone"}}}
+        text = yaml.safe_dump(document, sort_keys=False, allow_unicode=True, default_flow_style=style)
+        repo.write(f"{number}-whole.csv.dvc", text)
+        if name in NAMES:
+            repo.write(f"{number}-broken.csv.dvc", BREAKS[kind](text))
+    tree = Tree(Git(repo.root), None)
+    failed = {update.name: bool(update.errors) for update in discover(tree, Project(tree))}
+    assert failed == dict.fromkeys(NAMES, True) | {"Prices": False, "Survey": False}
+
+
+def test_a_file_whose_name_is_lost_fails_the_group_that_it_was_in(repo, publisher):
+    for path in ("a.csv", "b.csv"):
+        repo.snapshot(path, name="Women's health", url=publisher.publish(path, table()))
+    repo.write("b.csv.dvc", "meta:\n  autoupdate: [\n")
+    repo.push()
+    assert repo.run("--push", status=1).outcomes == {"Women's health": "failed"}
+
+
+def test_a_lone_broken_file_withdraws_nothing(hosted, publisher):
+    hosted.snapshot(name="Women's health, #1", url=publisher.publish("d.csv", table()))
+    hosted.nightly()
+    hosted.replace("d.csv.dvc", "name: ", "name: [")
+    hosted.push()
+    assert set(hosted.nightly(status=1).outcomes.values()) == {"failed"} and len(hosted.pulls()) == 1
+
+
+def test_privacy_follows_a_chain_of_inputs(repo):
+    repo.write("autoupdate.toml", f"[store]\nprivate_url = '{repo.store}'\n")
+    repo.snapshot("secret.csv", "id,v\n1,salary\n", name="secret", manual=True, meta={"is_public": False}, push=False)
+    repo.snapshot("open.csv", "id,v\n1,rainfall\n", name="open", manual=True, meta={"is_public": True}, push=False)
+    chain = {"a": "b", "b": "secret", "harmless": "open", "loop": "a"}
+    for name, read in chain.items():
+        inputs = [f"{read}.csv", "loop.csv"] if name == "b" else [f"{read}.csv"]
+        command = f"cat {read}.csv; exit 1"
+        repo.snapshot(f"{name}.csv", "id,v\n1,salary\n", name=name, command=command, inputs=inputs, push=False)
+    repo.replace("a.csv.dvc", "meta:\n", "meta:\n  is_public: true\n")
+    repo.push()
+    output = repo.runner().cli("run", "--push", status=1).output
+    assert "rainfall" in output and "salary" not in output
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "is_reader"),
+    [
+        ("report.py", "load('d.csv')", True),
+        ("report.py", "load('d.csv', version='2024-01-01')", True),
+        ("report.py", "load('d.csv', version='2023-01-01')", False),
+        ("report.py", "Path('s') / '2019-05-05' / 'd.csv'", False),
+        ("report.py", "VERSION = '2023-01-01'\nload(f's/{VERSION}/d.csv')", False),
+        ("report.py", "load('s/2023-01-01/d.csv')\nload('s/2024-01-01/d.csv')", True),
+        ("steps/2023-01-01/clean.py", "load_snapshot('d.csv')", False),
+        ("steps/2024-01-01/clean.py", "load_snapshot('d.csv')", True),
+        ("steps/2024-06-01/clean.py", "load_snapshot('d.csv')", True),
+    ],
+)
+def test_a_file_that_names_another_dated_version_is_no_reader(repo, path, text, is_reader):
+    repo.write("s/2023-01-01/d.csv.dvc", "outs: []\n")
+    repo.snapshot("s/2024-01-01/d.csv", manual=True, push=False)
+    repo.write(path, text)
+    tree = Tree(Git(repo.root), None)
+    [update] = discover(tree, Project(tree))
+    assert dependents(tree, update.snapshots) == {"s/2024-01-01/d.csv.dvc": (path,) if is_reader else ()}

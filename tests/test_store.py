@@ -6,7 +6,8 @@ import random
 import pytest
 import yaml
 
-from tests.support.repo import md5, table
+from autoupdate.store.config import r2_endpoint
+from tests.support.repo import Repo, md5, table
 from tests.support.web import Proxy, Reply, Server
 
 
@@ -200,3 +201,91 @@ def test_another_kind_of_remote_goes_through_dvc(repo, publisher):
         publisher.publish("d.csv", table(2))
         assert repo.nightly().snapshots[0]["diff"]["tables"][0]["rows"]["changed"] == 1
         assert pulled(repo).read_text() == table(2)
+
+
+def test_one_changed_file_in_a_folder_costs_only_what_the_manifests_say(repo, store):
+    fill = "mkdir d; for n in $(seq 60); do printf 'id,v\\n%s,1\\n' $n > d/$n.csv; done; cp changing d/7.csv"
+    repo.write("changing", table(1))
+    repo.snapshot("d", command=fill)
+    repo.nightly()
+    repo.merge_branch()
+    repo.write("changing", table(2))
+    repo.push()
+    for outcome in ("proposed", "pending"):
+        store.requests.clear()
+        run = repo.nightly()
+        files = {"".join(request.path.split("/")[-2:]) for request in store.requests if ".dir" not in request.path}
+        assert (run.outcome, run.held) == (outcome, False)
+        assert files <= {md5(table(1)), md5(table(2))} and len(store.requests) < 12
+    assert (pulled(repo, "d") / "7.csv").read_text() == table(2)
+
+    key = md5(table(2))
+    repo.minio.client.delete_object(Bucket=repo.bucket, Key=f"data/files/md5/{key[:2]}/{key[2:]}")
+    repo.nightly()
+    assert key in repo.objects()
+
+
+def test_a_server_that_takes_no_condition_on_a_multipart_upload(repo, store, publisher):
+    def like_r2(request, _forward):
+        if request.method == "POST" and request.headers["If-None-Match"]:
+            return Reply("<Error><Code>NotImplemented</Code></Error>", 501)
+        return None
+
+    store.fault, data = like_r2, random.Random(1).randbytes(9_000_000)
+    repo.snapshot("d.bin", url=publisher.publish("d.bin", data))
+    assert repo.nightly().outcome == "proposed" and repo.objects() == {md5(data)}
+    assert [request.status for request in store.requests if request.method == "POST"] == [200, 501, 200]
+
+
+def test_validate_online_tries_a_multipart_upload(repo, store):
+    assert "store" not in repo.cli("validate", "--online", status=1).stdout  # There is no token.
+    assert repo.objects() == {md5("")}
+    store.fault = lambda request, _: request.method == "POST" and Reply("<Error><Code>AccessDenied</Code></Error>", 403)
+    assert "CreateMultipartUpload answered 403" in repo.cli("validate", "--online", status=1).stdout
+
+
+@pytest.mark.parametrize("known_to_init", [True, False])
+def test_an_s3_store_takes_its_endpoint_from_r2_endpoint(tmp_path, minio, publisher, known_to_init):
+    repo, bucket = Repo(tmp_path, dvc=False), minio.new_bucket()
+    secrets = {"R2_ENDPOINT": minio.endpoint, "R2_ACCESS_KEY": minio.access_key, "R2_SECRET_KEY": minio.secret_key}
+    unset = dict.fromkeys(("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_PROFILE", "AWS_DEFAULT_REGION"), "")
+    said = repo.cli("init", "--store", f"s3://{bucket}", env=secrets if known_to_init else {}).stdout
+    assert "dvc[s3]" in said and (minio.endpoint in repo.read(".dvc/config")) == known_to_init
+    repo.snapshot(url=publisher.publish("d.csv", table()))
+    # Should R2_ENDPOINT be ignored, boto3 takes this one, and not Amazon's.
+    nowhere = {"AWS_ENDPOINT_URL_S3": "http://127.0.0.1:9"}
+    assert repo.nightly(env=secrets | unset | nowhere).outcome == "proposed" and len(minio.keys(bucket)) == 1
+
+
+@pytest.mark.parametrize(
+    ("options", "variables", "is_taken"),
+    [
+        ({}, {"AWS_ACCESS_KEY_ID": "one"}, True),
+        ({"region": "auto"}, {"AWS_ACCESS_KEY_ID": "one", "R2_ACCESS_KEY": "one"}, True),
+        ({}, {"AWS_ACCESS_KEY_ID": "one", "R2_ACCESS_KEY": "another"}, False),
+        ({"region": "eu-west-1"}, {}, False),
+        ({"profile": "work"}, {}, False),
+    ],
+)
+def test_r2_endpoint_leaves_a_remote_on_aws_alone(monkeypatch, options, variables, is_taken):
+    monkeypatch.setattr("os.environ", {"R2_ENDPOINT": "https://r2.example.org", **variables})
+    assert bool(r2_endpoint(options)) == is_taken
+
+
+def test_a_project_in_a_subfolder_has_its_own_remote(repo, publisher):
+    project, remote = repo.root / "team", repo.folder / "team-store"
+    project.mkdir()
+    repo.write(".dvcignore", "team/\n")
+    repo.dvc("init", "--subdir", cwd=project)
+    repo.snapshot("team/data/d.csv", url=publisher.publish("d.csv", table(1)))
+    repo.snapshot("root.csv", name="Root", manual=True)
+    assert "project in team has no default remote" in repo.nightly(status=1)["D"]["reasons"][0]
+    repo.dvc("remote", "add", "--default", "store", "../../team-store", cwd=project)
+    repo.push()
+    repo.run("--push")
+    repo.merge_branch()
+    publisher.publish("d.csv", table(2))
+    assert repo.run("--push", "D").snapshots[0]["diff"]["tables"][0]["rows"]["changed"] == 1
+    repo.merge_branch()
+    repo.dvc("pull", cwd=project)
+    assert repo.read("team/data/d.csv") == table(2) and repo.objects() == set() and remote.is_dir()

@@ -32,6 +32,53 @@ def test_log_shows_runs_and_versions(repo, history, publisher):
     assert history[1][:10] in shown and history[0][:10] not in shown and "empty" in shown
 
 
+PEOPLE = [
+    "country,year,people,note\nPeru,2020,33,a\nChad,2020,16,a\n",
+    'country,year,people,note\nPeru,2020,33,a\nChad,2020,17,a\n"Korea, South",2020,51,a\nPeru,2021,34,a\n',
+    'country,year,people,note\nPeru,2020,32,\nChad,2020,17,a\n"Korea, South",2020,51,a\nPeru,2021,34,a\n',
+    'country,year,people,note\nChad,2020,17,a\n"Korea, South",2020,51,a\nPeru,2021,34,a\n',
+]
+
+
+@pytest.fixture(params=["store", "git"])
+def people(repo, request):
+    for version in PEOPLE:
+        if request.param == "git":
+            repo.write("d.csv", version)
+        else:
+            repo.snapshot(data=version, url="http://127.0.0.1:9/d.csv", key=["country", "year"], push=False)
+        repo.commit()
+    return repo
+
+
+def test_log_counts_each_versions_rows(people):
+    versions = json.loads(people.cli("log", "d.csv", "--json").stdout)["versions"]
+    counts = [[version["rows"][name] for name in ("new", "added", "changed", "removed")] for version in versions]
+    assert counts[:3] == [[3, 0, 0, 1], [4, 0, 1, 0], [4, 2, 1, 0]] and counts[3][0] == 2
+    [latest] = json.loads(people.cli("log", "d.csv", "--json", "-n", "1").stdout)["versions"]
+    assert latest == versions[0]
+
+
+def test_log_follows_one_row(people):
+    def changes(*arguments):
+        found = json.loads(people.cli("log", "d.csv", "--json", "--row", *arguments).stdout)["changes"]
+        return [(each["change"], {cell["column"]: cell["new"] for cell in each["cells"]}) for each in found]
+
+    first = {"country": "Peru", "year": "2020", "people": "33", "note": "a"}
+    story = [("removed", {}), ("revised", {"people": "32", "note": None}), ("present", first)]
+    assert changes("Peru, 2020") == changes("year=2020,country=Peru") == story
+    assert [change for change, _ in changes("Korea, South", "--key", "country")] == ["added"]
+    assert "country=Peru" in people.cli("log", "d.csv", "--row", "Mali,2020", status=2).stderr
+
+
+def test_log_hides_a_private_rows_values(repo):
+    for version in PEOPLE[:3]:
+        repo.snapshot(data=version, manual=True, key=["country", "year"])
+    for flags in ([], ["--json"]):
+        said = repo.cli("log", "D", "--row", "Chad,2020", *flags).stdout
+        assert "people" in said and "Chad" not in said
+
+
 def test_pull_gets_any_version_verified_and_spares_local_work(repo, history):
     repo.cli("pull")
     assert repo.read("d.csv") == table(3)

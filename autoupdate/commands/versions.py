@@ -136,12 +136,12 @@ def at_revision(checkout: Checkout, output: Output, revision: str) -> Output:
     raise SetupError(f"{output.file} has no version at {revision}. `autoupdate log` lists those it has.")
 
 
-def load(checkout: Checkout, output: Output) -> Content:
+def load(checkout: Checkout, output: Output, beside: Content | None = None) -> Content:
     if not output.pointer:
         raise UpdateError(
             f"{output.file} has no version yet. `autoupdate run --dry-run` shows what its first would be."
         )
-    if content := checkout.stores.load(output, output.pointer):
+    if content := checkout.stores.load(output, output.pointer, beside=beside):
         return content
     if output.in_git:
         raise UpdateError(f"{output.file} says `cache: false`, but git doesn't have {output.path}. Commit the data.")
@@ -167,7 +167,7 @@ def stored_pair(name: str, revision: str | None) -> Iterator[Pair]:
             log.warning("the local copy differs from its pointer and is not compared", path=snapshot.place)
         old = at_revision(checkout, snapshot, revision) if revision else _version_before(checkout, snapshot, new)
         show_values = snapshot.shows_values(False) and not (old and old.public is False)
-        old_path = load(checkout, old).path if old else None
+        old_path = load(checkout, old, beside=new).path if old else None
         yield Pair(old_path, new.path, snapshot.name, snapshot.settings.rules, show_values, snapshot)
 
 

@@ -4,6 +4,7 @@ import codecs
 import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from itertools import islice
 
 from autoupdate.base.errors import UpdateError
 from autoupdate.git.tree import Tree
@@ -11,10 +12,11 @@ from autoupdate.snapshot.document import Document
 from autoupdate.snapshot.fields import SPELLINGS, block_place, name_in
 from autoupdate.snapshot.update import slug_of
 
-_BLOCK = re.compile(rf"(?im)^[^#\n]*?(?:{'|'.join(SPELLINGS)})")
-_NAME = re.compile(r"(?im)^(?P<before>(?:[^#\n]*[{,])?[ \t]*)['\"]?name['\"]?[ \t]*[:=](?P<value>.*)$")
-_QUOTED_OR_BARE = re.compile(r"""\s*("(?:\\.|[^"\\])*"|'(?:''|[^'])*'|[^,}]*)""")
-_VERSIONS_TRIED = 10
+_COMMENT = re.compile(r"(?m)^[ \t]*#.*")
+_BLOCK = re.compile(f"(?i){'|'.join(SPELLINGS)}")
+_NAME = re.compile(r"""(?i)(?<![\w-])['"]?name['"]?[ \t]*[:=](?=(?P<value>.*))""")
+_IN_BRACES = re.compile(r"""\s*("(?:\\.|[^"\\])*"|'(?:''|[^'])*'|[^,}'"][^,}]*)(?=\s*(?:[,}]|$))""")
+_NAMES_TRIED = _VERSIONS_TRIED = 10
 
 
 def _text(source: bytes) -> str:
@@ -29,9 +31,9 @@ def mentions_block(source: bytes) -> bool:
 
 def updates_of(tree: Tree, path: str, source: bytes, known: Collection[str]) -> list[str]:
     """Those of the `known` updates that the file was in or names; else the name that it alone has, if any."""
-    text = _text(source[:100_000])
+    text = _COMMENT.sub("", _text(source[:100_000]))
     block = _BLOCK.search(text)
-    lines = list(_NAME.finditer(text[block.end() :])) if block else []
+    lines = list(islice(_NAME.finditer(text, block.end()), _NAMES_TRIED)) if block else []
     readings = [list(_readings(line)) for line in lines]
     names = [*_last_committed_name(tree, path), *(name for reading in readings for name in reading)]
     slugs = set(map(slug_of, names))
@@ -48,12 +50,14 @@ def updates_of(tree: Tree, path: str, source: bytes, known: Collection[str]) -> 
 
 def _readings(line: re.Match[str]) -> Iterator[str]:
     """What a `name:` line may mean: alone, and with the indented lines that follow it."""
-    if line["before"].strip():  # Inside braces.
-        value = _QUOTED_OR_BARE.match(line["value"])
-        values = [value[0]] if value else []
+    before = line.string[: line.start()]
+    if before.count("{") > before.count("}"):
+        value = _IN_BRACES.match(line.string, line.end())
+        values = [" ".join(value[0].split())] if value else []
     else:
-        following = re.compile(rf"(\n{line['before']}[ \t].*)*").match(line.string, line.end())
-        values = [line["value"] + (following[0] if following else ""), line["value"]]
+        indent = len(before) - before.rfind("\n") - 1
+        whole = re.compile(rf".*(\n {{{indent + 1}}}.*)*").match(line.string, line.end())
+        values = [whole[0] if whole else "", line["value"]]
     for value_text in values:
         with suppress(UpdateError):
             if name := name_in(Document("", f"name: {value_text}".encode()), ()):
