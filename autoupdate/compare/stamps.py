@@ -1,4 +1,4 @@
-"""Spots a change that is only noise: a column with the time of the fetch, or the order of rows."""
+"""Spots a change that is only noise: the time of the fetch, the order of rows, or the last digits of numbers."""
 
 import json
 import re
@@ -10,6 +10,8 @@ from autoupdate.tables.rules import Rules
 from autoupdate.tables.table import Table
 from autoupdate.tables.values import is_date, is_year
 
+NOISE_TOLERANCE = 1e-9
+_LONG_FRACTION = re.compile(r"\.\d{10}")
 _STAMP_NAME = re.compile(
     r"(?i)fetch|retriev|scrap|download|updat|generat|export|extract|access|load|ingest|modif|stamp|as.?of|_at$|^ts$"
 )
@@ -19,12 +21,17 @@ _STAMP_NAME = re.compile(
 class Noise:
     stamps: tuple[str, ...]
     reordered: bool
+    rounding: bool = False
 
 
 def find_noise(old: Table, new: Table, diff: TableDiff) -> Noise | None:
     """A guess from samples; None if there is more to the change than noise."""
     rows = diff.rows
-    if rows.old != rows.new or diff.columns_added or diff.columns_removed or 0 < rows.added + rows.changed < rows.new:
+    if rows.old != rows.new or diff.columns_added or diff.columns_removed:
+        return None
+    if diff.differs and _may_be_rounding(new, diff):
+        return Noise((), reordered=False, rounding=True)
+    if 0 < rows.added + rows.changed < rows.new:
         return None
     before, after = Sample(old), Sample(new)
     suspects = [column.name for column in diff.moved] if diff.key and not rows.added else diff.columns
@@ -33,6 +40,17 @@ def find_noise(old: Table, new: Table, diff: TableDiff) -> Noise | None:
         return None
     rest = [name for name in diff.columns if name not in stamps]
     return Noise(tuple(stamps), before.rows(rest) != after.rows(rest)) if rest else None
+
+
+def _may_be_rounding(table: Table, diff: TableDiff) -> bool:
+    if not diff.key or diff.rows.added:  # Noise in the key, or in rows that have none, looks like other rows.
+        examples = [cell for row in diff.added_rows + diff.removed_rows for cell in row if cell]
+        return any(map(_LONG_FRACTION.search, examples))
+    return all(
+        column.largest_change is not None and abs(column.largest_change) <= NOISE_TOLERANCE
+        for column in diff.moved
+        if not (table.geometry and column.name.startswith(("geom", "wkb_geom")))
+    )
 
 
 def _is_stamp(name: str, before: Sample, after: Sample) -> bool:
@@ -51,6 +69,9 @@ def ignore_line(rules: Rules) -> str:
         "row_order": rules.ignore_row_order,
         "lines": rules.ignore_lines,
         "members": rules.ignore_members,
+        "tables": rules.ignore_tables,
     }
-    listed = (f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in settings.items() if value)
+    listed = [f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in settings.items() if value]
+    if rules.tolerance:
+        listed.append(f"tolerance: {rules.tolerance:g}".replace("e-0", "e-"))
     return f"ignore: {{{', '.join(listed)}}}"

@@ -37,6 +37,19 @@ def as_text(value: Any) -> str:
     return _TEXT.get(type(value), str)(value)
 
 
+def sheet_text(cell: Any) -> str | None:
+    """As a spreadsheet shows it: whole numbers with no point, and dates with no midnight."""
+    if type(cell) is str:
+        return cell or None
+    if type(cell) is float:
+        return str(int(cell)) if cell.is_integer() and abs(cell) < 1e21 else repr(cell)
+    if type(cell) is bool:
+        return "TRUE" if cell else "FALSE"
+    if type(cell) is datetime:
+        return cell.isoformat(" ").removesuffix(" 00:00:00")
+    return str(cell)
+
+
 def column_as_text(values: Sequence[Any]) -> list[str]:
     """Null becomes empty. A column of one type is converted with no look-up for each cell."""
     kinds = set(map(type, values))

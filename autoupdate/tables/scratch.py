@@ -9,6 +9,7 @@ from pathlib import Path
 
 from autoupdate.tables.table import Lines, Row
 
+_LONG_BATCH = 1 << 18
 _encoder = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=("\n", ":"))
 
 
@@ -50,11 +51,19 @@ class Spool:
                 text = _encoder.encode(batch)[1:-1].replace("]\n[", "]\0[").replace("\n", ",").replace("\0", "\n")
                 file.write(text + "\n")
                 self.count += len(batch)
-                self._longest = max(self._longest, len(text))
+                longest = len(text) if len(text) < _LONG_BATCH else max(map(len, text.split("\n")))
+                self._longest = max(self._longest, longest if text.isascii() else 4 * longest)
+
+    def add_lines(self, lines: bytes, count: int) -> None:
+        """Rows that are JSON arrays already."""
+        with self._path.open("ab") as file:
+            file.write(lines)
+        self.count += count
+        self._longest = max(self._longest, len(lines))
 
     @property
     def lines(self) -> Lines:
-        return Lines(self._path, longest=4 * self._longest)
+        return Lines(self._path, longest=self._longest)
 
     def rows(self, width: int) -> Iterator[Row]:
         with self._path.open(encoding="utf-8") as file:

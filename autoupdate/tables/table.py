@@ -2,10 +2,11 @@
 
 import errno
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 from autoupdate.base.errors import Error, UpdateError
 
@@ -14,6 +15,10 @@ Row = Sequence[str | None]
 
 class Unreadable(UpdateError):
     """A file is not what its name says. The message never quotes its content."""
+
+
+class NoData(Unreadable):
+    """A file is an error report, or a stand-in for the data. No setting for unreadable files admits it."""
 
 
 @dataclass(frozen=True)
@@ -35,11 +40,12 @@ class Geometry:
 
 @dataclass(frozen=True)
 class Table:
-    """Cells are text, or None for null. A ragged row has more cells than there are columns, never fewer."""
+    """Cells are text, or None for null. A row may have more cells than there are columns, never fewer."""
 
     columns: tuple[str, ...]
     rows: Callable[[], Iterator[Row]]
     name: str = ""  # The sheet, layer or JSON path.
+    keyed: bool = False  # Its records are the members of a JSON object.
     source: Lines | str | None = None  # A quicker way in for the engine than `rows`: a file, or a query.
     count: int | None = None  # The number of rows, where reading has already told.
     header: Row = ()  # As written, in the formats whose header is a row like any other.
@@ -48,6 +54,31 @@ class Table:
     texts: frozenset[str] = frozenset()  # and as text.
     incidental: frozenset[str] = frozenset()  # Columns that only stand for a nested JSON object that is null.
     geometry: Geometry | None = None
+
+
+@dataclass(frozen=True)
+class Remark:
+    """What a reader noticed about a file. `message` follows the file's name, and quotes none of its content."""
+
+    verdict: Literal["fail", "hold", "note"]
+    check: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Remainder:
+    """A part of a file that is no table."""
+
+    values: int
+    size: int
+    digest: bytes
+
+
+@dataclass(frozen=True)
+class Contents:
+    tables: Sequence[Table] = ()
+    remarks: Sequence[Remark] = ()
+    remainders: Mapping[str, Remainder] = field(default_factory=dict)  # By their place in the file.
 
 
 def distinct_names(names: Iterable[str | None]) -> tuple[str, ...]:

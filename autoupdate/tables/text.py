@@ -1,12 +1,19 @@
 """Bytes to text."""
 
 import codecs
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
 BLOCK = 1 << 18
 _ALL_BUT_QUOTES = bytes(set(range(256)) - set(b'"\n'))
-_ENCODINGS = {"utf_8": "utf-8-sig", "utf_16": "utf_16", "cp1252": "cp1252"}
+_SAMPLE = 1 << 15
+_UNUSUAL = re.compile(rb"[\0\x80-\xff]")
+_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874", "koi8-r"),
+    *("cp932", "euc-jp", "gb18030", "big5", "cp949"),
+)
 
 
 def head(path: Path, size: int = 1 << 16) -> bytes:
@@ -31,22 +38,30 @@ def blocks(path: Path) -> Iterator[bytes]:
             yield block
 
 
-def encoding_of(path: Path) -> str:
-    """UTF-8, UTF-16 or Windows-1252. A wider choice would read two versions of one file in two ways."""
-    with path.open("rb") as file:
-        while (sample := file.read(BLOCK)) and sample.isascii():
-            pass
-        if more := file.read(BLOCK):  # Cut where neither UTF-8 nor UTF-16 is in the middle of a character.
-            sample += more[: next((end for end in range(2, len(more), 2) if more[end - 1] < 128), None)]
+def unusual_text(path: Path) -> bytes:
+    """The file from just before its first byte that is not plain ASCII. Empty if there is none."""
+    for number, block in enumerate(blocks(path)):
+        if (not block.isascii() or b"\0" in block) and (first := _UNUSUAL.search(block)):
+            with path.open("rb") as file:
+                file.seek(max(0, number * BLOCK + first.start() - 200))
+                return file.read(_SAMPLE)
+    return b""
+
+
+def guess_encoding(sample: bytes) -> str:
+    """Python's name for the encoding."""
     if not sample:
-        return "utf-8-sig"
+        return "ascii"
+    import chardet
 
-    from charset_normalizer import from_bytes
+    guesses = chardet.detect_all(sample, ignore_threshold=True, include_encodings=_ENCODINGS, prefer_superset=True)
+    # A few accents fit several code pages about equally well, and the Western one is by far the commonest.
+    best = max(guesses, key=lambda guess: guess["confidence"] * (2 if guess["encoding"] == "Windows-1252" else 1))
+    return codecs.lookup(best["encoding"] or "utf-8").name.removesuffix("-sig")
 
-    matches = from_bytes(sample, cp_isolation=list(_ENCODINGS), threshold=10, preemptive_behaviour=False)
-    # We go by our own order: by looks, short UTF-8 often passes for Windows-1252.
-    possible = {encoding for match in matches for encoding in match.could_be_from_charset}
-    return next((codec for encoding, codec in _ENCODINGS.items() if encoding in possible), "utf-8-sig")
+
+def encoding_of(path: Path) -> str:
+    return guess_encoding(unusual_text(path))
 
 
 def has_open_quote(path: Path) -> bool:

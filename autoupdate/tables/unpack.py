@@ -58,7 +58,7 @@ def _is_document(path: Path) -> bool:
 def unpack(path: Path, name: str, scratch: Scratch, ignored: Sequence[str] = ()) -> dict[str, Path]:
     """The plain files inside, by name. A member's name is its path within the folder or archive."""
     files: dict[str, Path] = {}
-    unpacker = _Unpacker(scratch, ignored, Allowance(name))
+    unpacker = _Unpacker(scratch, ignored, name)
     for label, file in unpacker.files(path, name, prefix="", depth=0):
         unique = label
         while unique in files:  # A zip may hold one name twice, and a folder both a.csv and a.csv.gz.
@@ -116,21 +116,25 @@ def _save(member: ArchivedFile, target: Path) -> Path:
 
 
 class _Unpacker:
-    def __init__(self, scratch: Scratch, ignored: Sequence[str], allowance: Allowance) -> None:
+    def __init__(self, scratch: Scratch, ignored: Sequence[str], name: str) -> None:
+        self._name = name
         self._scratch = scratch
         self._ignored = ignored
-        self._allowance = allowance
+        self._allowance = Allowance(name)
 
     def files(self, path: Path, name: str, prefix: str, depth: int) -> Iterator[tuple[str, Path]]:
+        called = f"A member of {self._name}" if prefix else name  # Its own name is data.
         if depth > DEEPEST_NESTING:
-            raise UpdateError(f"{name}: archives are nested over {DEEPEST_NESTING} deep. Unpack them in a script.")
+            raise UpdateError(
+                f"{self._name}: archives are nested over {DEEPEST_NESTING} deep. Unpack them in a script."
+            )
         if path.is_dir():
             members = self._folder(path, name)
         elif (ending := _packaging(path, name)) in ARCHIVES:
-            members = self._archive(path, name, ending, prefix)
+            members = self._archive(path, called, ending, prefix)
         elif ending in DECOMPRESSORS:
             label = name if suffix(name) in VAGUE_ENDINGS else _spelled_out(name)[: -len(ending)]
-            plain = decompress(path, name, ending, self._scratch.path(), self._allowance)
+            plain = decompress(path, called, ending, self._scratch.path(), self._allowance)
             # A member keeps its place in the name, or a.csv.gz could become a.csv unnoticed.
             for inner, file in self.files(plain, label, prefix, depth + 1):
                 yield (f"{name}/{PurePosixPath(inner).name}" if prefix and inner == label else inner), file
@@ -154,7 +158,8 @@ class _Unpacker:
                     continue
                 self._allowance.take(members=1)
                 if not file.is_file() or (file.is_symlink() and not file.resolve().is_relative_to(root.resolve())):
-                    raise UpdateError(f"{name}: {label} is not a file inside the folder. Put the file itself there.")
+                    message = f"{name}: a member is not a file inside the folder. Put the file itself there."
+                    raise UpdateError(message, private=label)
                 yield label, file
 
     def _archive(self, path: Path, name: str, ending: str, prefix: str) -> Iterator[tuple[str, Path]]:

@@ -19,3 +19,8 @@ is_date = re.compile(DATE).fullmatch
 
 def filled(cells: Iterable[str | None]) -> list[str]:
     return [cell for cell in cells if cell and not is_missing(cell)]
+
+
+def is_value(cell: str) -> bool:
+    """Whether a cell holds what no one would use as a label: a number, a date or a mail address."""
+    return bool(is_number(cell) or is_date(cell) or ("@" in cell[1:] and "." in cell))

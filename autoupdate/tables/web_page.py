@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from autoupdate.tables.kinds import Kind, kind_of, suffix
+from autoupdate.tables.names import suffix
 from autoupdate.tables.text import head
 
 _PRELUDE = re.compile(r"(?:\s|<!--.*?-->|<\?.*?\?>)*+", re.DOTALL)
@@ -17,7 +17,7 @@ _PAGE_ONLY = re.compile(r"(?i)type=[\"']?password|http-equiv=|<h1>\s*\d{3}\b|</h
 
 
 def is_web_page(path: Path, name: str) -> bool:
-    if kind_of(name) is Kind.HTML:
+    if suffix(name) in (".html", ".htm", ".xhtml"):
         return False
     start = head(path)
     text = start.decode("utf-16" if start[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace")

@@ -10,43 +10,44 @@ from typing import Any
 from autoupdate.base.errors import UpdateError
 from autoupdate.base.limits import Limit
 from autoupdate.tables.cells import as_json
-from autoupdate.tables.formats.write_parquet import write_parquet
-from autoupdate.tables.kinds import suffix
-from autoupdate.tables.write_text import Batch, delimited_lines, json_array, json_lines, write_text
+from autoupdate.tables.formats import columnar, format_named, json
+from autoupdate.tables.formats.delimited.dialect import DELIMITERS
+from autoupdate.tables.formats.format import Format
+from autoupdate.tables.names import suffix
+from autoupdate.tables.write_text import Batch, json_array, json_lines, write_text
 
-DELIMITERS = {".csv": ",", ".tsv": "\t", ".tab": "\t", ".psv": "|"}
-PARQUET = (".parquet", ".pq")
-_JSON = {".json": json_array, ".geojson": json_array, ".jsonl": json_lines, ".ndjson": json_lines}
+__all__ = ["DELIMITERS", "PARQUET", "format_of", "write_records", "write_rows"]
+
+PARQUET = columnar.PARQUET.endings
+_RECORD_LAYOUTS = {json.JSON.name: json_array, json.JSON_LINES.name: json_lines}
 
 
 def format_of(name: str) -> str:
     """The ending that picks the writer, under any .gz."""
-    ending = suffix(name.lower().removesuffix(".gz"))
-    if ending not in (*DELIMITERS, *_JSON) and suffix(name) not in PARQUET:
+    _writable(name)
+    return suffix(name.lower().removesuffix(".gz"))
+
+
+def _writable(name: str) -> Format:
+    format = format_named(name.lower().removesuffix(".gz"))
+    if not (format and format.write) or (format is columnar.PARQUET and suffix(name) == ".gz"):
         raise UpdateError(
             f"can't write or append to a file like {name}. "
             "Its name must end in .csv, .tsv, .json or .jsonl, with or without .gz, or in .parquet."
         )
-    return ending
+    return format
 
 
 def write_rows(target: Path, name: str, columns: Sequence[str], batches: Iterable[Batch]) -> None:
-    ending = format_of(name)
-    if ending in PARQUET:
-        write_parquet(target, name, columns, batches)
-    elif ending in DELIMITERS:
-        lines = (delimited_lines(batch, DELIMITERS[ending]) for batch in chain([[columns]], batches))
-        write_text(target, name, ("\n".join(batch) + "\n" for batch in lines if batch))
-    else:
-        template = "{" + ",".join(as_json(column).replace("%", "%%") + ":%s" for column in columns) + "}"
-        write_text(target, name, _JSON[ending]([template % tuple(map(as_json, row)) for row in b] for b in batches))
+    write = _writable(name).write
+    assert write
+    write(target, name, columns, batches)
 
 
 def write_records(target: Path, name: str, batches: Iterable[Sequence[Any]]) -> None:
     """JSON keeps each record as it is. A table gets a column for each field that any record has."""
-    ending = format_of(name)
-    if ending in _JSON:
-        write_text(target, name, _JSON[ending](list(map(as_json, batch)) for batch in batches))
+    if layout := _RECORD_LAYOUTS.get(_writable(name).name):
+        write_text(target, name, layout(list(map(as_json, batch)) for batch in batches))
         return
     columns: dict[str, None] = {}
     with tempfile.TemporaryFile() as spool:  # The columns are known only at the end.

@@ -75,7 +75,8 @@ def test_files_as_people_save_them(read, diff, case, any_size):
     header, *rows = (line.split(",") for line in PLAIN.splitlines())
     assert read(SAVED[case]) == (header, rows)
     comparison = diff(PLAIN.replace("3.5", "4.5"), SAVED[case])
-    assert (counts(comparison), comparison.tables[0].rows.new, reasons(comparison)) == ((0, 0, 1), 3, [])
+    holds = [("hold", "text")] if isinstance(SAVED[case], bytes) else []  # Another encoding.
+    assert (counts(comparison), comparison.tables[0].rows.new, reasons(comparison)) == ((0, 0, 1), 3, holds)
 
 
 def test_decimal_commas(diff):

@@ -1,124 +1,170 @@
 """Adds a batch of rows to a table, replacing the rows that have the same key."""
 
 import shutil
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from autoupdate.base.errors import UpdateError
+from autoupdate.tables import write
+from autoupdate.tables.append.columns import listed, require_columns_of, require_same_columns
+from autoupdate.tables.append.delimited import layout_of, settle_batch, write_delimited
 from autoupdate.tables.append.edits import plan_edits
+from autoupdate.tables.append.json import write_json
 from autoupdate.tables.append.parquet import with_shared_types, write_parquet
-from autoupdate.tables.append.text import write_delimited, write_json
+from autoupdate.tables.data_file import DataFile
 from autoupdate.tables.engine import EngineError, Session
-from autoupdate.tables.kinds import Kind, kind_of
-from autoupdate.tables.read import tables_in
+from autoupdate.tables.formats import format_named, format_of
+from autoupdate.tables.formats.columnar import PARQUET
+from autoupdate.tables.formats.delimited import CSV
+from autoupdate.tables.formats.json import JSON, JSON_LINES
+from autoupdate.tables.formats.json.stream import holds_lines
+from autoupdate.tables.read import files_in, read
+from autoupdate.tables.rules import Rules
 from autoupdate.tables.scratch import Scratch
+from autoupdate.tables.screening import refuse_non_data
 from autoupdate.tables.table import Table, Unreadable
-from autoupdate.tables.text import head
-from autoupdate.tables.unpack import inner_name, unpack
 from autoupdate.tables.web_page import is_web_page
-from autoupdate.tables.write import DELIMITERS, PARQUET, format_of
 
-_MOST_NAMED = 20
+__all__ = ["append", "require_same_columns"]
+
+Key = Sequence[str] | Mapping[str, Sequence[str]]
+_BATCH, _PREVIOUS = "the new batch", "the previous version"
 
 
-def append(previous: Path, new: Path, target: Path, name: str, key: Sequence[str]) -> None:
+def append(previous: Path, new: Path, target: Path, name: str, key: Key, rules: Rules | None = None) -> None:
     """Writes `previous` with the rows of `new` to `target`. If they add nothing, the bytes are those of `previous`."""
-    ending = format_of(name)
-    with Scratch() as scratch, Session() as session, ExitStack() as queue:
-        new_file, new_table = _one_table(new, name, "the new batch", scratch)
-        if not new_table.columns and (ending in DELIMITERS or not head(new_file, 1)):
-            raise UpdateError("the new batch is an empty file. A batch with no rows must still have its header.")
-        old_file, old_table = _one_table(previous, name, "the previous version", scratch)
-        _require_same(old_table, new_table, inner_name(name))
+    write.format_of(name)
+    given = rules or Rules()
+    reading = Rules(read=given.read, allow_incomplete=given.allow_incomplete)  # What is ignored is still kept.
+    with Scratch() as scratch:
+        batch, old = _file(new, name, _BATCH, reading, scratch), _file(previous, name, _PREVIOUS, reading, scratch)
+        old, batch = _in_one_manner(old, batch)
+        new_table, old_table = _table(batch, _BATCH), _table(old, _PREVIOUS)
+        require_columns_of(old_table, new_table, old, name)
         if next(new_table.rows(), None) is None:
             shutil.copyfile(previous, target)
-            return
-        if not old_table.columns:
+        elif not old_table.columns:
             shutil.copyfile(new, target)
-            return
-        _require_key(key, old_table, new_table)
-        queue.enter_context(session.heavy_work(len(old_table.columns)))
-        try:
-            if ending in PARQUET:
-                old_file, new_file = with_shared_types(old_file, new_file, (old_table, new_table), session, scratch)
-                old_table, new_table = (tables_in(name, {name: file}, scratch)[0] for file in (old_file, new_file))
-            if not plan_edits(old_table, new_table, key, session, scratch):
+        else:
+            columns = _key_columns(key, old_table, new_table, name)
+            gain = _merge(old, batch, (old_table, new_table), columns, target, name)
+            if gain is None:
                 shutil.copyfile(previous, target)
-            elif ending in PARQUET:
-                write_parquet(old_file, new_file, target, session)
-            elif ending in DELIMITERS:
-                write_delimited(old_file, new_file, target, name, session)
             else:
-                write_json(old_file, new_file, target, name, session, (old_table, new_table))
-        except EngineError as error:
-            raise UpdateError(f"appending failed ({error}). Check the column types and the free disk space.") from None
+                _confirm(target, name, old, _count(old_table) + gain)
 
 
-def require_same_columns(previous: Path, new: Path, name: str) -> None:
-    """Goes table by table. Files with no table pass, and so does an unreadable `previous`, which the checks hold."""
-    with Scratch() as scratch:
-        new_tables = _all_tables(new, name, scratch)
-        try:
-            old_tables = _all_tables(previous, name, scratch)
-        except Unreadable:
-            return
-        if len(old_tables) == len(new_tables) == 1:  # A lone sheet or member may well be renamed.
-            new_tables = dict(zip(old_tables, new_tables.values(), strict=True))
-        for (member, title), old_table in old_tables.items():
-            if new_table := new_tables.get((member, title)):
-                _require_same(old_table, new_table, member)
-
-
-def _all_tables(path: Path, name: str, scratch: Scratch) -> dict[tuple[str, str], Table]:
-    files = unpack(path, name, scratch)
-    return {(member, table.name): table for member in files for table in tables_in(member, files, scratch)}
-
-
-def _one_table(path: Path, name: str, role: str, scratch: Scratch) -> tuple[Path, Table]:
-    """The file without its compression, and its table."""
+def _file(path: Path, name: str, role: str, rules: Rules, scratch: Scratch) -> DataFile:
+    """The file without its compression."""
     if path.is_dir():
         raise UpdateError(f"{role} is a folder, and only a file can be appended to. Use `mode: replace`.")
+    with _about(role):
+        (file,) = files_in(path, name, rules, scratch, flat=True).values()
+    return file
+
+
+@contextmanager
+def _about(role: str) -> Iterator[None]:
     try:
-        ((member, file),) = unpack(path, name, scratch).items()
-        if is_web_page(file, member):
-            raise Unreadable("it is an HTML page, perhaps a login form or an error. Check the source.")
-        tables = tables_in(member, {member: file}, scratch)
+        yield
     except Unreadable as error:
-        raise Unreadable(f"{role}: {error}") from None
-    if not tables and not head(file, 1):
-        return file, Table((), lambda: iter(()))
-    if len(tables) != 1:
-        raise UpdateError(f"{role} holds {len(tables)} lists of records, and appending needs one. Check the source.")
-    return file, tables[0]
+        raise Unreadable(f"{role}: {error}", private=error.private) from None
 
 
-def _require_same(old: Table, new: Table, name: str) -> None:
-    if not old.columns or not new.columns:  # JSON with no records says nothing of its columns.
-        return
-    before, after = _names(old, name), _names(new, name)
-    missing, unexpected = [c for c in before if c not in after], [c for c in after if c not in before]
-    problems = [f"{word} {_listed(c)}" for word, c in (("missing", missing), ("unexpected", unexpected)) if c]
-    if problems:
-        raise UpdateError(
-            f"the columns of {name} don't match its previous version: {'; '.join(problems)}. "
-            "Fix the new data, or if the change is meant, replace the whole file with `autoupdate put --any-columns`."
-        )
+def _in_one_manner(old: DataFile, batch: DataFile) -> tuple[DataFile, DataFile]:
+    """Both files, set to be read in the format that their name gives. Refuses a batch that is no data."""
+    if batch.is_blank:
+        raise UpdateError("the new batch is an empty file. A batch with no rows must still have its header.")
+    with _about(_BATCH):
+        if is_web_page(batch.path, batch.name):
+            raise Unreadable("it is an HTML page, perhaps a login form or an error. Check the source.")
+        refuse_non_data(batch)
+        batch.follow(old)
+    named = format_named(old.name)
+    assert named
+    if named is JSON:  # Under this name there may be JSON Lines, and one such line looks like a plain object.
+        with _about(_PREVIOUS):
+            are_lines = holds_lines(old) or holds_lines(batch)
+        old, batch = (_read_as(file, "jsonl" if are_lines and _is_lines(file) else "json") for file in (old, batch))
+        return old, batch
+    old, batch = _read_as(old, named.name), _read_as(batch, named.name)
+    return old, settle_batch(old, batch) if named is CSV else batch
 
 
-def _names(table: Table, name: str) -> dict[str, None]:
-    """In JSON only a record's own fields count, since what is nested in them varies from batch to batch."""
-    nested = kind_of(name) in (Kind.JSON, Kind.JSON_LINES)
-    return dict.fromkeys(column.partition(".")[0] if nested else column for column in table.columns)
+def _is_lines(file: DataFile) -> bool:
+    return holds_lines(file) or (file.start.lstrip().startswith("{") and not read(_read_as(file, "json")).tables)
 
 
-def _require_key(key: Sequence[str], old: Table, new: Table) -> None:
+def _read_as(file: DataFile, format_name: str) -> DataFile:
+    return file.read_as(replace(file.rules.read, format=format_name))
+
+
+def _table(file: DataFile, role: str) -> Table:
+    if file.is_blank:
+        return Table((), lambda: iter(()))
+    with _about(role):
+        contents = read(file)
+    for remark in contents.remarks:
+        if role == _BATCH and remark.verdict == "fail":
+            raise Unreadable(f"{role} {remark.message}")
+    if len(contents.tables) != 1:
+        count = len(contents.tables)
+        raise UpdateError(f"{role} holds {count} lists of records, and appending needs one. Name it in read.sheet.")
+    return contents.tables[0]
+
+
+def _key_columns(key: Key, old: Table, new: Table, name: str) -> Sequence[str]:
+    if isinstance(key, Mapping):
+        named = [key[title] for title in (old.name, name) if title in key] or list(key.values())
+        if len(set(map(tuple, named))) > 1:
+            raise UpdateError(f"`key` names several tables, and {name} has one to append to. List only its columns.")
+        key = next(iter(named), ())
     if not key:
         raise UpdateError("appending needs `key`, the columns that identify a row. Set it in the autoupdate block.")
     if absent := [column for column in key if column not in old.columns or column not in new.columns]:
-        raise UpdateError(f"`key` names {_listed(absent)}, but the columns are {_listed(old.columns)}. Fix `key`.")
+        message = f"`key` names {listed(absent)}, which is not among the {len(old.columns)} columns. Fix `key`."
+        raise UpdateError(message, private=f"The columns are {listed(old.columns)}.")
+    return key
 
 
-def _listed(columns: Sequence[str]) -> str:
-    rest = f" and {len(columns) - _MOST_NAMED} more" if len(columns) > _MOST_NAMED else ""
-    return ", ".join(repr(column[:80]) for column in columns[:_MOST_NAMED]) + rest
+def _merge(
+    old: DataFile, batch: DataFile, tables: tuple[Table, Table], key: Sequence[str], target: Path, name: str
+) -> int | None:
+    """Writes the target, and tells how many rows it has gained. None, and nothing written, if no row changes."""
+    format, scratch = format_of(old), old.scratch
+    try:
+        with Session() as session, session.heavy_work(len(tables[0].columns)):
+            if format is PARQUET:
+                old_path, new_path = with_shared_types(old.path, batch.path, tables, session, scratch)
+                old, batch = replace(old, path=old_path), replace(batch, path=new_path)
+                tables = _table(old, _PREVIOUS), _table(batch, _BATCH)
+            edits, gain = plan_edits(*tables, key, session, scratch)
+            if not edits:
+                return None
+            if format is PARQUET:
+                write_parquet(old.path, batch.path, target, session)
+            elif format in (JSON, JSON_LINES):
+                write_json(old, batch, target, name, session, (tables[0].name, tables[1].name))
+            else:
+                write_delimited(old, batch, target, name, session)
+            return gain
+    except EngineError as error:
+        raise UpdateError(f"appending failed ({error}). Check the column types and the free disk space.") from None
+
+
+def _confirm(target: Path, name: str, old: DataFile, expected: int) -> None:
+    """Reads the result back, so that a row can't be lost without a word."""
+    layout = layout_of(old) if format_of(old) is CSV else replace(old.rules.read, encoding=None)
+    role = "the appended file"
+    found = _count(_table(_file(target, name, role, replace(old.rules, read=layout), old.scratch), role))
+    if found != expected:
+        raise UpdateError(
+            f"appending to {name} should give {expected:,} rows, but the result has {found:,}. "
+            "Look for stray quotes in the file and the batch, or say how to read them under `read`."
+        )
+
+
+def _count(table: Table) -> int:
+    return sum(1 for _ in table.rows()) if table.count is None else table.count

@@ -30,8 +30,8 @@ from read_csv({file}, auto_detect = false, header = false, hive_partitioning = f
 """
 
 
-def plan_edits(old: Table, new: Table, key: Sequence[str], session: Session, scratch: Scratch) -> int:
-    """Fills the session's table `edits` and gives its length.
+def plan_edits(old: Table, new: Table, key: Sequence[str], session: Session, scratch: Scratch) -> tuple[int, int]:
+    """Fills the session's table `edits`. Gives its length, and how many rows the table gains.
 
     An edit has two row numbers. With no `old_place` it adds a row, and with no `new_place` it removes one.
     """
@@ -46,12 +46,15 @@ def plan_edits(old: Table, new: Table, key: Sequence[str], session: Session, scr
     old_rows = (entry for entry in _identified(old, key) if wanted[hash(entry[1]) % _SLOTS])
     old_file = _write_hashes(old_rows, old, scratch.path())
     session.run(_PLAN.format(old=_NUMBERED.format(file=old_file), new=_NUMBERED.format(file=new_file)))
-    return int(session.one("select count(*) from edits")[0])
+    edits, gain = session.one("select count(*), count(new_place) - count(old_place) from edits")
+    return edits, gain
 
 
 def _identified(table: Table, key: Sequence[str]) -> Iterator[tuple[int, Row, Row]]:
     places = [table.columns.index(column) for column in key if column in table.columns]
     for place, row in enumerate(table.rows()):
+        if table.empty_is_null and None in row:  # A row that stops short equals one with blank cells.
+            row = [cell or "" for cell in row]
         yield place, tuple([row[index] for index in places]), row
 
 

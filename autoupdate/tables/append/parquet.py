@@ -34,8 +34,9 @@ def with_shared_types(
             shared[column] = new_type  # Such as the first fraction after whole numbers.
         else:
             raise UpdateError(
-                f"the column {column!r} is {old_type}, which can't hold the new {new_type} values exactly. "
-                "Fix the new rows, or replace the whole file."
+                f"column {list(old_types).index(column) + 1} is {_plain(old_type)}, which can't hold the new "
+                f"{_plain(new_type)} values exactly. Fix the new rows, or replace the whole file.",
+                private=f"The column is {column!r}.",
             )
 
     def converted(path: Path, types: dict[str, str]) -> Path:
@@ -63,6 +64,11 @@ def write_parquet(previous: Path, new: Path, target: Path, session: Session) -> 
         ) merged order by merged.old_place nulls last, merged.new_place
     """
     copy_to_parquet(session, query, target)
+
+
+def _plain(kind: str) -> str:
+    """Without the names of its fields or members, which come from the data."""
+    return kind if kind.startswith("DECIMAL") else kind.partition("(")[0]
 
 
 def _scan(path: Path) -> str:

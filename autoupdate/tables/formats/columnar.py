@@ -8,10 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from autoupdate.base.limits import Limit
+from autoupdate.tables.data_file import DataFile
 from autoupdate.tables.engine import Session, file_literal
-from autoupdate.tables.kinds import suffix
+from autoupdate.tables.formats.format import Format
+from autoupdate.tables.formats.write_parquet import write_parquet
+from autoupdate.tables.pieces import same_tables
 from autoupdate.tables.scratch import Scratch
-from autoupdate.tables.table import Row, Table, reading
+from autoupdate.tables.table import Contents, Row, Table, reading
 from autoupdate.tables.text import head
 
 _ROW_GROUP = 100_000
@@ -23,23 +26,45 @@ arro3.io.write_parquet(getattr(arro3.io, reader)(source), target, max_row_group_
 _NUMBER_TYPE = re.compile(r"U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?|FLOAT|DOUBLE|DECIMAL\([\d, ]+\)")
 
 
-def as_parquet(path: Path, name: str, scratch: Scratch) -> Path:
-    if suffix(name) in (".parquet", ".pq"):
-        return path
-    target = scratch.path()
-    reader = "read_ipc" if head(path, 6) == b"ARROW1" else "read_ipc_stream"
-    with reading(name, "Feather"):
+def _is_parquet(file: DataFile) -> bool:
+    return head(file.path, 4) == b"PAR1" and not file.is_text
+
+
+def _is_feather(file: DataFile) -> bool:
+    is_stream = file.ending in FEATHER.endings and head(file.path, 4) == b"\xff\xff\xff\xff"
+    return is_stream or head(file.path, 8) == b"ARROW1\0\0"
+
+
+def _as_parquet(file: DataFile) -> Path:
+    if _is_parquet(file) or file.ending in PARQUET.endings:
+        return file.path
+    target = file.scratch.path()
+    reader = "read_ipc" if head(file.path, 6) == b"ARROW1" else "read_ipc_stream"
+    with reading(file.name, "Feather"):
         # In a process of its own: a damaged length makes the Arrow library abort, not raise.
-        command = [sys.executable, "-P", "-c", _FEATHER_TO_PARQUET, reader, str(path), str(target), str(_ROW_GROUP)]
-        subprocess.run(command, check=True, capture_output=True)
+        arguments = [reader, str(file.path), str(target), str(_ROW_GROUP)]
+        subprocess.run([sys.executable, "-P", "-c", _FEATHER_TO_PARQUET, *arguments], check=True, capture_output=True)
     return target
 
 
+def _read(file: DataFile) -> Contents:
+    return Contents([read_parquet(_as_parquet(file), file.name)])
+
+
+def _same(old: DataFile, new: DataFile) -> bool:
+    paths = [_as_parquet(file) for file in (old, new)]
+    old_frame, new_frame = map(parquet_frame, paths)
+    before, after = (read_parquet(path, new.name) for path in paths)
+    if old_frame is None or old_frame != new_frame or before.count != after.count:
+        return False
+    return same_tables([before], [after], new.rules)
+
+
 def arrow_to_parquet(stream: Any, scratch: Scratch) -> Path:
-    from arro3.io import write_parquet
+    import arro3.io
 
     target = scratch.path()
-    write_parquet(stream, str(target), max_row_group_size=_ROW_GROUP)
+    arro3.io.write_parquet(stream, str(target), max_row_group_size=_ROW_GROUP)
     return target
 
 
@@ -86,3 +111,7 @@ def parquet_frame(path: Path) -> list[Any] | None:
         if stored == "INT96" or zoned_nanoseconds or (digits or 0) > 38:
             return None
     return [types, notes]
+
+
+PARQUET = Format("parquet", "a Parquet file", (".parquet", ".pq"), _is_parquet, _read, _same, write_parquet)
+FEATHER = Format("feather", "a Feather file", (".feather", ".arrow"), _is_feather, _read, _same)

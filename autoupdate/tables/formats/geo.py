@@ -2,48 +2,69 @@
 
 import importlib.util
 import warnings
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from autoupdate.tables import signatures
+from autoupdate.tables.data_file import DataFile
 from autoupdate.tables.formats.columnar import arrow_to_parquet, read_parquet
-from autoupdate.tables.kinds import suffix
-from autoupdate.tables.scratch import Scratch
-from autoupdate.tables.table import Geometry, Table, reading
+from autoupdate.tables.formats.format import Format
+from autoupdate.tables.names import suffix
+from autoupdate.tables.pieces import same_tables
+from autoupdate.tables.table import Contents, Geometry, Remark, reading
 from autoupdate.tables.text import head
 
-SIDECARS = (".shx", ".dbf", ".prj", ".cpg")
-_SIGNATURES = {".gpkg": b"SQLite format 3\0", ".shp": b"\0\0\x27\x0a"}
+_SIDECARS = (".shx", ".dbf", ".prj", ".cpg")
+_NO_EXTRA = Remark("note", "bytes", "was compared by bytes. To check its layers, install the geo extra.")
 
 
-def can_read_geo() -> bool:
+def _can_read() -> bool:
     return importlib.util.find_spec("pyogrio") is not None
 
 
-def sidecars(name: str, files: Mapping[str, Path]) -> dict[str, Path]:
+def _recognise(file: DataFile) -> bool:
+    if file.ending == ".shp":
+        return head(file.path, 4) == b"\0\0\x27\x0a"
+    return file.signature is signatures.SQLITE and (file.ending == ".gpkg" or head(file.path, 72).endswith(b"GPKG"))
+
+
+def _sidecars(file: DataFile) -> dict[str, Path]:
     """The other files of a shapefile, by name."""
-    if suffix(name) != ".shp":
+    if file.ending != ".shp" or not _can_read():
         return {}
-    names = (name[:-4] + spelling for ending in SIDECARS for spelling in (ending, ending.upper()))
-    return {other: files[other] for other in names if other in files}
+    names = (file.name[:-4] + spelling for ending in _SIDECARS for spelling in (ending, ending.upper()))
+    return {other: file.neighbours[other] for other in names if other in file.neighbours}
 
 
-def read_geo(name: str, files: Mapping[str, Path], scratch: Scratch) -> list[Table]:
-    import pyogrio
-
-    with reading(name, "a map layer"), warnings.catch_warnings(action="ignore"):
-        # GDAL goes by content, and some of its formats point to other files or to URLs.
-        if not head(files[name], 16).startswith(_SIGNATURES[suffix(name)]):
+def _read(file: DataFile) -> Contents:
+    with reading(file.name, "a map layer"), warnings.catch_warnings(action="ignore"):
+        if not _recognise(file):  # GDAL goes by content, and some of its formats point to other files or to URLs.
             raise ValueError("wrong signature")
-        link = scratch.path(suffix(name))
-        for other, path in {name: files[name], **sidecars(name, files)}.items():
+        if not _can_read():
+            return Contents(remarks=[_NO_EXTRA])
+        import pyogrio
+
+        link = file.scratch.path(".shp" if file.ending == ".shp" else ".gpkg")
+        link.symlink_to(file.path.absolute())
+        for other, path in _sidecars(file).items():
+            signature = signatures.signature_of(path)
+            if signature and signature.is_whole and not signature.is_whole(path):
+                raise ValueError("a part is cut off")
             link.with_suffix(suffix(other)).symlink_to(path.absolute())
 
         tables = []
         for layer, _ in pyogrio.list_layers(link):
             with pyogrio.raw.open_arrow(link, layer=layer, use_pyarrow=False) as (about, stream):
-                table = read_parquet(arrow_to_parquet(stream, scratch), name)
+                table = read_parquet(arrow_to_parquet(stream, file.scratch), file.name)
             shape = about["geometry_type"]
             geometry = Geometry(about["crs"] or "none", frozenset([shape])) if shape else None
-            tables.append(replace(table, name=layer if suffix(name) == ".gpkg" else "", geometry=geometry))
-    return tables
+            tables.append(replace(table, name=layer if link.suffix == ".gpkg" else "", geometry=geometry))
+    return Contents(tables)
+
+
+def _same(old: DataFile, new: DataFile) -> bool:
+    """These files can hold more than their layers, so those decide only under `ignore`."""
+    return new.rules.ignores_cells and _can_read() and same_tables(_read(old).tables, _read(new).tables, new.rules)
+
+
+MAP_LAYERS = Format("map", "map layers", (".gpkg", ".shp"), _recognise, _read, _same, companions=_sidecars)

@@ -1,14 +1,16 @@
-"""What an xlsx or ods file holds besides the values of its cells, for sameness. Styling is not content."""
+"""What an xlsx or ods file holds besides its cells, for sameness. Styling is not content."""
 
 import hashlib
+import posixpath
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import IO
 from xml.etree import ElementTree
 
 from autoupdate.tables.archives import Allowance
+from autoupdate.tables.formats.workbook.written import local_name, sheet_parts
 from autoupdate.tables.text import BLOCK
 
 _PACKAGING = re.compile(r"docProps/.*|meta\.xml|settings\.xml|Thumbnails/.*|.*/")
@@ -31,17 +33,19 @@ def same_package(a: Path, b: Path, name: str) -> bool:
         )
 
 
-def beyond_cells(path: Path) -> Iterator[object]:
-    """Formulas, errors, long integers, links, names and comments; and whole any part that we don't know."""
-    with zipfile.ZipFile(path) as package:
-        for part in _parts(package):
-            if re.fullmatch(r"xl/worksheets/[^/]*\.xml|xl/workbook\.xml|content\.xml", part):
-                with package.open(part) as file:
-                    yield from _hidden_content(file, part)
-            elif part.startswith("xl/worksheets/_rels/"):
-                yield from re.findall(rb'Target="(\w+:[^"]*)"', package.read(part))
-            elif not _REWRITTEN_ON_SAVE.fullmatch(part):
-                yield part, _digest(package, part)
+def beyond_cells(package: zipfile.ZipFile, left_out: Collection[str]) -> Iterator[object]:
+    """Links, names, merged cells and comments; and whole any part that we don't know. `left_out` names sheets."""
+    skipped = {posixpath.basename(part) for title, part in sheet_parts(package).items() if title in left_out}
+    for part in _parts(package):
+        if part.startswith("xl/worksheets/") and posixpath.basename(part).removesuffix(".rels") in skipped:
+            continue
+        if re.fullmatch(r"xl/worksheets/[^/]*\.xml|xl/workbook\.xml|content\.xml", part):
+            with package.open(part) as file:
+                yield from _hidden_content(file)
+        elif part.startswith("xl/worksheets/_rels/"):
+            yield from re.findall(rb'Target="(\w+:[^"]*)"', package.read(part))
+        elif not _REWRITTEN_ON_SAVE.fullmatch(part):
+            yield part, _digest(package, part)
 
 
 def _parts(package: zipfile.ZipFile) -> list[str]:
@@ -56,21 +60,10 @@ def _digest(package: zipfile.ZipFile, part: str) -> bytes:
     return digest.digest()
 
 
-def _hidden_content(file: IO[bytes], part: str) -> Iterator[object]:
+def _hidden_content(file: IO[bytes]) -> Iterator[object]:
     for _, element in ElementTree.iterparse(file):
-        tag = element.tag.rpartition("}")[2]
-        if tag == "c":
-            formula, value = element.findtext("{*}f"), element.findtext("{*}v") or ""
-            kind = element.get("t", "n")
-            # calamine shows every error as an empty cell, and rounds long integers.
-            unseen = kind == "e" or (kind == "n" and len(value) > 15 and value.lstrip("-").isdecimal())
-            if formula is not None or unseen:
-                yield part, element.get("r"), formula, value if unseen else None
-        elif tag == "table-cell":
-            for key, text in element.items():
-                if key.endswith("}formula") or (key.endswith("}value") and len(text) > 15):
-                    yield text
-        elif tag in ("definedName", "annotation", "a", "hyperlink", "mergeCell"):
+        tag = local_name(element)
+        if tag in ("definedName", "annotation", "a", "hyperlink", "mergeCell"):
             target = [text for key, text in element.items() if key.endswith(("name", "ref", "location"))]
             yield tag, sorted(target), "".join(element.itertext())
         elif tag in ("row", "table-row"):

@@ -1,0 +1,159 @@
+"""A delimited file, divided into titles, header, rows and footnotes.
+
+Reading, sameness and appending all go through `Grid`, so they can't disagree on what a row is.
+"""
+
+import io
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import chain, islice
+from pathlib import Path
+
+from autoupdate.tables.data_file import DataFile
+from autoupdate.tables.footer import footer_start, last_rows_needed
+from autoupdate.tables.formats.delimited.dialect import LONGEST_LINE, find_dialect, may_be_delimited
+from autoupdate.tables.header import find_heading, rows_needed
+from autoupdate.tables.same_text import line_filter
+from autoupdate.tables.screening import describe
+from autoupdate.tables.table import Lines, Row, Table, Unreadable, reading
+from autoupdate.tables.text import bom_size, tail
+
+_END = "\0end\0"
+_TAIL_BYTES = 1 << 17
+
+
+@dataclass(frozen=True)
+class Record:
+    text: str  # As written, with its line end.
+    cells: list[str]
+
+
+class Grid:
+    def __init__(self, file: DataFile) -> None:
+        if not may_be_delimited(file) and not file.is_blank:
+            kind = "another format, perhaps an error message" if file.is_text else describe(file)
+            raise Unreadable(f"{file.name} can't be read as CSV: it holds {kind}.")
+        self.file = file
+        with reading(file.name, "CSV"):
+            self.dialect = find_dialect(file)
+            self.path = self._without_ignored_lines() if file.rules.ignore_lines else file.utf8
+            top = islice(self.dialect.parse(self._lines(self.path)), rows_needed(file.rules.read))
+            self.heading = find_heading(list(top), file.rules.read)
+            self.above = list(islice(self._records(self._lines(self.path, "surrogateescape")), self.heading.first_row))
+        self.width = len(self.heading.columns)
+
+    def is_row(self, cells: list[str]) -> bool:
+        """The engine, which reads tidy files by itself, keeps a row of spaces that has every cell."""
+        return any(cells) and (len(cells) == self.width or bool("".join(cells).strip()))
+
+    def rows(self) -> Iterator[Row]:
+        """Cells that a row lacks are None. A quote that stays open swallows the marker after the last line."""
+        width, name = self.width, self.file.name
+        with reading(name, "CSV"):
+            records = self.dialect.parse(chain(self._lines(self.without_footer), [_END]))
+            for cells in filter(self.is_row, islice(records, self.heading.first_row, None)):
+                if cells[-1].endswith(_END):
+                    if cells == [_END]:
+                        return
+                    break
+                while len(cells) > width and not cells[-1]:
+                    cells.pop()
+                yield cells if len(cells) >= width else [*cells, *[None] * (width - len(cells))]
+        raise Unreadable(f"{name} ends inside a quoted cell: it is cut off, or has a stray quote.")
+
+    def body(self, *, strict: bool = False) -> Iterator[Record]:
+        """All between the header and the footnotes, blank lines too."""
+        records = self._records(self._lines(self.without_footer, "surrogateescape"), strict)
+        return islice(records, self.heading.first_row, None)
+
+    def table(self) -> Table:
+        return Table(
+            self.heading.columns, self.rows, source=self._in_place(), header=self.heading.header, empty_is_null=True
+        )
+
+    @cached_property
+    def last_records(self) -> list[Record]:
+        """The end of the file below the header, footnotes included."""
+        size = self.path.stat().st_size - self._body_start
+        lines = list(io.StringIO(_decoded(tail(self.path, min(size, _TAIL_BYTES))), newline=""))
+        first = 0
+        if size > _TAIL_BYTES:
+            # A line starts a record if an even number of quotes follows it.
+            quotes = sum(line.count('"') for line in lines) if self.dialect.quoted else 0
+            for first, line in enumerate(lines, start=1):  # noqa: B007
+                quotes -= line.count('"')
+                if quotes % 2 == 0 or not self.dialect.quoted:
+                    break
+        with reading(self.file.name, "CSV"):
+            return list(self._records(lines[first:]))[-last_rows_needed(self.file.rules.read) :]
+
+    @cached_property
+    def footer(self) -> list[Record]:
+        last = self.last_records
+        return last[footer_start([record.cells for record in last], self.width, self.file.rules.read) :]
+
+    @cached_property
+    def without_footer(self) -> Path:
+        if not self.footer:
+            return self.path
+        copy = shutil.copyfile(self.path, self.file.scratch.path())
+        os.truncate(copy, copy.stat().st_size - _size(self.footer))
+        return copy
+
+    @property
+    def _body_start(self) -> int:
+        return bom_size(self.path) + _size(self.above)
+
+    def _in_place(self) -> Lines | None:
+        texts = [record.text for record in self.above]
+        spans_lines = any(len(text.splitlines()) > 1 for text in texts)
+        if spans_lines or (len(texts) > 1 and any('"' in text for text in texts)):  # The engine would count otherwise.
+            return None
+        if not self.dialect.quoted or self.dialect.delimiter == " " or _ends_in_long_line(self.without_footer):
+            return None
+        return Lines(self.without_footer, self._body_start, len(texts), self.dialect.delimiter)
+
+    def _lines(self, path: Path, errors: str = "backslashreplace") -> Iterator[str]:
+        with path.open(encoding="utf-8-sig", errors=errors, newline="") as file:
+            for line in iter(partial(file.readline, LONGEST_LINE), ""):
+                if len(line) == LONGEST_LINE:
+                    limit = f"{LONGEST_LINE:,} characters"
+                    raise Unreadable(f"{self.file.name} has a line of over {limit}, so it is no CSV.")
+                yield line
+
+    def _records(self, lines: Iterable[str], strict: bool = False, ignoring: bool = False) -> Iterator[Record]:
+        is_ignored = line_filter(self.file.rules.ignore_lines)
+        taken: list[str] = []
+
+        def feed() -> Iterator[str]:
+            for line in lines:
+                if taken or not (ignoring and is_ignored(line)):  # A line within a quoted cell is data.
+                    taken.append(line)
+                    yield line
+
+        for cells in self.dialect.parse(feed(), strict=strict):
+            yield Record("".join(taken), cells)
+            taken.clear()
+
+    def _without_ignored_lines(self) -> Path:
+        target = self.file.scratch.path()
+        with target.open("w", encoding="utf-8", errors="surrogateescape", newline="") as copy:
+            records = self._records(self._lines(self.file.utf8, "surrogateescape"), ignoring=True)
+            copy.writelines(record.text for record in records)
+        return target
+
+
+def _decoded(data: bytes) -> str:
+    return data.decode(errors="surrogateescape")
+
+
+def _size(records: Iterable[Record]) -> int:
+    return sum(len(record.text.encode(errors="surrogateescape")) for record in records)
+
+
+def _ends_in_long_line(path: Path) -> bool:
+    """DuckDB refuses a line that outgrows its buffer, except the last: that one it drops without a word."""
+    return path.stat().st_size > 1 << 20 and b"\n" not in tail(path, 1 << 20).rstrip()
