@@ -218,27 +218,3 @@ class Forge:
         return not find() and bool(
             self.api.once("POST", f"/issues/{number}/comments", {"body": f"{text}\n\n{marker}"}, find)
         )
-
-    def issue(self, number: int) -> Issue:
-        return _issue(self.api.call("GET", f"/issues/{number}"))
-
-    def _marked(self, marker: str) -> list[Any]:
-        """Open issues with the marker, oldest first, less any that a stranger wrote."""
-        found = [
-            data
-            for data in self.api.pages("/issues", state="open")
-            if not data.get("pull_request") and marker in (data["body"] or "")
-            if data.get("author_association", "OWNER") in ("OWNER", "MEMBER", "COLLABORATOR")
-            or data["user"]["type"] == "Bot"
-        ]
-        return sorted(found, key=lambda data: data["number"])
-
-    def find_issues(self, marker: str) -> list[Issue]:
-        return [_issue(data) for data in self._marked(marker)]
-
-    def create_issue(self, title: str, body: str, marker: str) -> Issue:
-        fields = {"title": title, "body": body}
-        return _issue(self.api.once("POST", "/issues", fields, lambda: next(iter(self._marked(marker)), None)))
-
-    def edit_issue(self, number: int, **fields: str) -> None:
-        self.api.call("PATCH", f"/issues/{number}", fields)

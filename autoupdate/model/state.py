@@ -1,24 +1,14 @@
-"""Run state: one JSON file an update, on a ref of its own. Losing it costs time and history, never correctness."""
+"""What runs remember of an update. Losing it costs time and history, never correctness."""
 
-import random
-import time
-from collections.abc import Callable, Mapping
-from contextlib import suppress
 
-from pydantic import AwareDatetime, BaseModel, ValidationError
+from pydantic import AwareDatetime, BaseModel
 
-from autoupdate.base.errors import UpdateError
 from autoupdate.checks.history import Figures, History
-from autoupdate.git.remote import Move, Remote
-from autoupdate.git.repository import File
-from autoupdate.git.tree import Tree
 
-REF = "refs/autoupdate/state"
 VERSION = 1
 DASHBOARD = "_dashboard"  # No slug has an underscore.
 HISTORY_LENGTH = 60
 CHANGES_KEPT = 30
-_ATTEMPTS = 12
 
 
 class Seen(BaseModel):
@@ -102,65 +92,3 @@ class State(BaseModel):
     @property
     def last_run(self) -> PastRun | None:
         return self.history[-1] if self.history else None
-
-
-StateEdit = Callable[[State], State]
-
-
-class _Version(BaseModel):
-    version: int
-
-
-class Ledger:
-    def __init__(self, remote: Remote) -> None:
-        self._remote = remote
-        self._commit: str | None = None
-        self._files: dict[str, bytes] = {}
-
-    def read(self) -> "Ledger":
-        """As of the remote's last refresh."""
-        commit = self._remote.refs.get(REF)
-        if commit != self._commit:
-            self._remote.fetch([commit])
-            tree = Tree(self._remote.git, commit)
-            self._commit, self._files = commit, tree.read(tree.paths) if commit else {}
-        return self
-
-    def reread(self) -> None:
-        self._remote.refresh()
-        self.read()
-
-    def __getitem__(self, slug: str) -> State:
-        with suppress(KeyError, ValidationError):
-            if not self._is_newer(slug):
-                return State.model_validate_json(self._files[f"{slug}.json"])
-        return State()
-
-    def _is_newer(self, slug: str) -> bool:
-        with suppress(KeyError, ValidationError):
-            return _Version.model_validate_json(self._files[f"{slug}.json"]).version > VERSION
-        return False
-
-    def save(self, changes: Mapping[str, StateEdit]) -> None:
-        """If another writer got there first, the changes are made again on what it wrote."""
-        problem = ""
-        for attempt in range(_ATTEMPTS):
-            self.read()
-            states = {slug: change(self[slug]) for slug, change in changes.items() if not self._is_newer(slug)}
-            changed = {slug: state for slug, state in states.items() if state != self[slug]}
-            if not changed:
-                return
-            files = self._files | {
-                f"{slug}.json": state.model_dump_json(indent=1).encode() for slug, state in changed.items()
-            }
-            # No parent, so that the ref stays small for ever.
-            commit = self._remote.git.commit([], {name: File(data) for name, data in files.items()}, "Record runs\n")
-            if not (refused := self._remote.push([Move(REF, self._commit, commit)])):
-                self._commit, self._files = commit, files
-                return
-            problem = refused[REF]
-            time.sleep(random.uniform(0.05, 0.2 * (attempt + 1)))
-            self._remote.refresh()
-            if self._remote.refs.get(REF) == self._commit and attempt >= 2:
-                break
-        raise UpdateError(problem)

@@ -6,7 +6,7 @@ from functools import partial
 from autoupdate.forge.budget import BudgetSpent
 from autoupdate.model.options import Options
 from autoupdate.model.results import Download, Outcome, Result
-from autoupdate.proposal.past import Past
+from autoupdate.proposal.ended import EndedPulls
 from autoupdate.proposal.survey import ProposalState
 from autoupdate.run import remember, select
 from autoupdate.run.announce import announce
@@ -38,7 +38,7 @@ class _Run:
         self._updates = [*select.chosen(workspace), *select.orphans(workspace, merges.survey)]
         self._standings = merges.survey.standings(self._updates)
         self._resting = select.resting(workspace, self._updates, self._standings)
-        self._past = Past(workspace, merges.survey)
+        self._ended = EndedPulls(workspace, merges.survey)
         awake = [update for update in self._updates if update.name not in self._resting]
         self._fetcher = Fetcher(workspace, awake, self._standings)
         self._flow = Flow(workspace.options)
@@ -66,16 +66,18 @@ class _Run:
         downloads = self._fetcher.fetch(update, partial(room.grow, update))
         size = sum(download.content.pointer.size or 0 for download in downloads.values() if download.content)
         with self._flow.turn_to_check(size):
-            judged = self._judge(update, standing, downloads, self._past)
+            judged = self._judge(update, standing, downloads, self._ended)
         judged = replace(judged, result=store(self._workspace, judged.result, judged.standing))
         room.resize(update, judged.size)
         return judged
 
-    def _judge(self, update: Update, standing: ProposalState, downloads: dict[str, Download], past: Past) -> Judged:
+    def _judge(
+        self, update: Update, standing: ProposalState, downloads: dict[str, Download], ended: EndedPulls
+    ) -> Judged:
         workspace, tried = self._workspace, update.name not in self._resting
         try:
             if has_news(update, standing, downloads):
-                standing = past.added_to(standing, update)
+                standing = ended.added_to(standing, update)
             resolver = Resolver(update, standing, workspace.stores, workspace.options, workspace.private_repository)
             checker = Checker(workspace, update, standing)
             result = replace(resolver.by_bytes(downloads, partial(self._fetcher.again, update)), tried=tried)
@@ -97,11 +99,11 @@ class _Run:
             return False
         return update.name in self._merges.lost_data or not Checker(self._workspace, update, standing).is_current
 
-    def _judge_again(self, judged: Judged, standing: ProposalState, past: Past) -> Judged:
+    def _judge_again(self, judged: Judged, standing: ProposalState, ended: EndedPulls) -> Judged:
         """Someone moved its branch or its pull request meanwhile. What was fetched still serves."""
         if judged.update.name in self._resting:
             return Judged(self._resting[judged.update.name], standing)
-        judged = self._judge(judged.update, standing, dict(judged.downloads), past)
+        judged = self._judge(judged.update, standing, dict(judged.downloads), ended)
         return replace(judged, result=store(self._workspace, judged.result, judged.standing))
 
     def _tidy_up(self, judged: Judged) -> None:

@@ -9,8 +9,8 @@ from autoupdate.base import retries
 from autoupdate.base.errors import UpdateError
 from autoupdate.base.parallel import each
 from autoupdate.model.results import Outcome, Result
+from autoupdate.proposal.ended import EndedPulls
 from autoupdate.proposal.obstacles import NEXT_RUN, obstacle
-from autoupdate.proposal.past import Past
 from autoupdate.proposal.pulls import MOST_REQUESTS
 from autoupdate.proposal.survey import ProposalState
 from autoupdate.run import select
@@ -18,7 +18,7 @@ from autoupdate.run.automerge import Merges
 from autoupdate.run.propose import SUBJECTS, Judged, Proposer, unpublished
 from autoupdate.snapshot.dependents import dependents
 
-JudgeAgain = Callable[[Judged, ProposalState, Past], Judged]
+JudgeAgain = Callable[[Judged, ProposalState, EndedPulls], Judged]
 
 _ATTEMPTS = 3  # More than one only where someone else moved a branch meanwhile.
 _PULLS_PER_PUSH = 50  # A description may be written before its push, which should follow soon.
@@ -62,14 +62,14 @@ class Publisher:
             standings = self._survey.standings([judged.update for judged in batch])
         except UpdateError as error:
             return [replace(judged, standing=replace(judged.standing, error=error)) for judged in batch]
-        past = Past(self._workspace, self._survey)
+        ended = EndedPulls(self._workspace, self._survey)
         overtaken = select.overtaken(self._workspace, self._survey, [judged.update for judged in batch])
 
         def again(judged: Judged) -> Judged:
             name = judged.update.name
             if name in overtaken:
                 return Judged(overtaken[name], standings[name])
-            return self._judge_again(judged, standings[name], past)
+            return self._judge_again(judged, standings[name], ended)
 
         return each(again, batch, at_once=4)
 

@@ -1,6 +1,7 @@
 """Writes what happened into the run state."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 from functools import partial
 
@@ -9,9 +10,10 @@ from autoupdate.base.errors import UpdateError
 from autoupdate.model import health
 from autoupdate.model.results import Outcome, Result
 from autoupdate.model.state import CHANGES_KEPT, HISTORY_LENGTH, Automerge, EndedPull, PastRun, Seen, State
-from autoupdate.proposal.past import worth_keeping
+from autoupdate.proposal.ended import worth_keeping
 from autoupdate.workspace.checkout import Workspace
 from autoupdate.workspace.ledger import StateEdit
+from autoupdate.workspace.past import note_versions
 
 _ERROR_LENGTH = 500
 
@@ -43,6 +45,8 @@ def _save(workspace: Workspace, changes: Mapping[str, StateEdit]) -> None:
 def _after(result: Result, now: datetime, scheduled: bool, state: State) -> State:
     state = state.model_copy(deep=True)
     _note_proposal(state, result, now)
+    is_on_the_branch = result.outcome in (Outcome.PROPOSED, Outcome.PENDING)
+    note_versions(state, result if is_on_the_branch else replace(result, members=()))
     if result.tried:
         _note_run(state, result, now)
         _note_source(state, result, now, scheduled)

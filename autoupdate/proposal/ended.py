@@ -25,7 +25,7 @@ _PAGE = 100
 _FEW_QUESTIONS = 3
 
 
-class Past:
+class EndedPulls:
     """The latest to end are listed once a run. Older ones come from the run state, and else from the forge."""
 
     def __init__(self, workspace: Workspace, survey: Survey) -> None:
