@@ -1,6 +1,5 @@
 """What runs remember of an update. Losing it costs time and history, never correctness."""
 
-
 from pydantic import AwareDatetime, BaseModel
 
 from autoupdate.checks.history import Figures, History
