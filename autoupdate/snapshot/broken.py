@@ -42,7 +42,7 @@ def updates_of(tree: Tree, path: str, source: bytes, known: Collection[str]) -> 
     # The mistake may be in the name itself, such as a quote too many or a letter in another encoding.
     for line, reading in zip(lines, readings, strict=True):
         if not reading or "\ufffd" in line["value"]:
-            alike = [name for name in known if _letters(name) and _letters(line["value"]).startswith(_letters(name))]
+            alike = [name for name in known if _starts_like(line["value"], name)]
             if alike:
                 return [max(alike, key=len)]
     return names[:1]
@@ -64,8 +64,11 @@ def _readings(line: re.Match[str]) -> Iterator[str]:
                 yield name
 
 
-def _letters(text: str) -> str:
-    return re.sub(r"[^a-z0-9]", "", text.lower()) or "".join(filter(str.isalnum, text.lower()))
+def _starts_like(text: str, name: str) -> bool:
+    """By letters and digits alone, and by those of ASCII where others could not be decoded."""
+    noise = re.compile(r"[\W_]", re.ASCII if "\ufffd" in text else re.UNICODE)
+    letters = noise.sub("", name.lower())
+    return bool(letters) and noise.sub("", text.lower()).startswith(letters)
 
 
 def _last_committed_name(tree: Tree, path: str) -> list[str]:
