@@ -6,19 +6,6 @@ from fnmatch import fnmatchcase
 
 from autoupdate.tables.table import Unreadable
 
-HOLDS = [
-    "schema",
-    "column_type",
-    "emptied_column",
-    "geometry",
-    "row_loss",
-    "duplicates",
-    "repeated_header",
-    "members",
-    "shrink",
-    "unchecked",
-]
-
 
 @dataclass(frozen=True)
 class Reading:

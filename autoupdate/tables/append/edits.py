@@ -3,7 +3,8 @@
 import hashlib
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, dropwhile
+from operator import not_
 from pathlib import Path
 from typing import IO
 
@@ -63,7 +64,7 @@ def _write_hashes(rows: Iterable[tuple[int, Row, Row]], table: Table, target: Pa
     with target.open("w") as file:
         for place, identity, row in rows:
             cells = [(column, row[index]) for column, index in order if row[index] is not None]
-            content = _hash((cells, list(row[len(order) :])))
+            content = _hash((cells, list(dropwhile(not_, reversed(row[len(order) :])))))
             # Rows with a blank key are not one row, so only their content identifies them.
             file.write(f"{place},{_hash(identity) if any(identity) else content},{content}\n")
     return file_literal(target)

@@ -40,10 +40,13 @@ class Grid:
         with reading(file.name, "CSV"):
             self.dialect = find_dialect(file)
             self.path = self._without_ignored_lines() if file.rules.ignore_lines else file.utf8
-            top = islice(self.dialect.parse(self._lines(self.path)), rows_needed(file.rules.read))
-            self.heading = find_heading(list(top), file.rules.read)
+            top = list(islice(self.dialect.parse(self._lines(self.path)), rows_needed(file.rules.read)))
+            self.heading = find_heading(top, file.rules.read)
             self.above = list(islice(self._records(self._lines(self.path, "surrogateescape")), self.heading.first_row))
         self.width = len(self.heading.columns)
+        widths = [len(cells) for cells in top[self.heading.start :] if any(cells)]
+        is_padded = sum(width > self.width for width in widths) > len(widths) / 4
+        self._trims = is_padded or self.dialect.delimiter == " "  # Elsewhere a surplus blank shows shifted cells.
 
     def is_row(self, cells: list[str]) -> bool:
         """The engine, which reads tidy files by itself, keeps a row of spaces that has every cell."""
@@ -59,7 +62,7 @@ class Grid:
                     if cells == [_END]:
                         return
                     break
-                while len(cells) > width and not cells[-1]:
+                while len(cells) > width and self._trims and not cells[-1]:
                     cells.pop()
                 yield cells if len(cells) >= width else [*cells, *[None] * (width - len(cells))]
         raise Unreadable(f"{name} ends inside a quoted cell: it is cut off, or has a stray quote.")

@@ -144,12 +144,13 @@ class Records:
             if column not in known and not is_aside(column) and not re.search("geometry|coordinates", column)
         }
         self._identifier = _identifier(rows)
-        if not is_object(records[0]) and not self._keyed and self._name not in USUAL_PLACES:
-            firsts = [
-                (labels, to_text(next(iter(row.values()), None)))
-                for (labels, _, _), row in zip(self._waiting, rows, strict=True)
-            ]
-            has_own_key = len(rows[0]) > 1 and len(set(firsts)) == len(firsts)
+        if is_object(records[0]):
+            has_name = any(type(value) in (str, bytes) for value in rows[0].values())
+            self._numbered = bool(self._nested_columns) and not (has_name or self._keyed)
+        elif not self._keyed and self._name not in USUAL_PLACES:
+            firsts = (to_text(next(iter(row.values()), None)) for row in rows)
+            names = {(labels, first) for (labels, _, _), first in zip(self._waiting, firsts, strict=True)}
+            has_own_key = len(rows[0]) > 1 and len(names) == len(rows)
             self._numbered = _POSITION in known if known else not has_own_key
 
     def _row(self, labels: Labels, index: int | str, record: Any) -> Row:
