@@ -127,6 +127,28 @@ def test_a_script_finds_nothing_of_the_one_before(repo):
     assert set(repo.nightly("--jobs", "1").outcomes.values()) == {"proposed"}
 
 
+def test_a_checkout_serves_again_after_a_failure_unless_it_is_broken(repo):
+    places = repo.folder / "places"
+    fine = 'test ! -e left && grep -q Data README.md && seq 3 > "$AUTOUPDATE_OUTPUT"'
+    commands = {
+        "a": "touch left; echo > README.md; exit 1",
+        "b": fine,
+        "c": "rm -rf .git; touch left; exit 1",
+        "d": fine,
+    }
+    for name, command in commands.items():
+        repo.snapshot(f"{name}.csv", name=name, command=f"pwd >> {places}; {command}", push=False)
+    repo.push()
+    assert repo.nightly("--jobs", "1", status=1).outcomes == {
+        "a": "failed",
+        "b": "proposed",
+        "c": "failed",
+        "d": "proposed",
+    }
+    first, second, third, fourth = places.read_text().split()
+    assert first == second == third != fourth
+
+
 def test_a_scripts_edits_to_meta_are_kept_with_changed_data_only(repo):
     edits = "s/2020-01-01/2030-01-01/; s/is_public: true/is_public: false/; s/name: D/name: X/; s/size:.*/size: 1/"
     for name, data in (("d", table(2)), ("same", table(1))):

@@ -93,3 +93,17 @@ def test_every_recipe_fetches_all_of_its_data(repo, publisher):
     expected = {"Spending": table(rows=12), "Budget": table(1), "Cities": table(rows=30), "Stops": STOPS}
     assert {name: data[name].decode() for name in expected} == expected
     assert "page" in failure(second.pop("Budget")) and set(second.outcomes.values()) == {"pending"}
+
+
+def test_the_examples_of_sources_and_scripts_run(repo, publisher):
+    manual = (DOCS / "sources.md").read_text() + (DOCS / "scripts.md").read_text()
+    for number, example in enumerate(re.findall(r"(?s)```yaml\n(.*?)```", manual)):
+        repo.write(f"{number}.csv.dvc", example.replace("https://example.org", publisher.address))
+    for path in ("fires.csv", "statistics/prices-2030-01.csv", "rain/2029/rain-2029-12.csv"):
+        publisher.publish(path, table())
+    publisher.publish("statistics/prices", '<a href="prices-2029-12.csv">Old</a><a href="prices-2030-01.csv">New</a>')
+    publisher.publish("network.zip", zipped({"v3/stations-2030.csv": table(), "v3/lines.csv": table(1)}))
+    updates = repo.run("--dry-run", env={"FIRES_KEY": "a-long-key", "AUTOUPDATE_NOW": "2030-01-07T05:00:00+00:00"})
+    fetched = ("Wildfires", "Prices", "Rainfall", "Stations", "Codes")
+    assert updates.outcomes == dict.fromkeys(fetched, "proposed") | {"Survey": "skipped"}
+    assert repo.run("Survey", repo.write("new.csv", table()), "--dry-run", command="put").outcome == "proposed"

@@ -100,7 +100,7 @@ def _download(job: Job, site: Site, url: str, which: str) -> Fetched:
 
 
 def _member(job: Job, archive: Path, glob: str, origin: str) -> Content:
-    from autoupdate.tables import Unreadable
+    from autoupdate.tables.table import Unreadable
     from autoupdate.tables.unpack import extract, member_sizes
 
     try:

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from autoupdate.base import variables
-from autoupdate.base.disk import copy
 from autoupdate.snapshot.source import find_input
 from autoupdate.snapshot.update import Snapshot
 from autoupdate.sources.checkouts import ScratchCheckout, ScratchCheckouts
@@ -59,6 +58,6 @@ def supply_inputs(snapshots: Sequence[Snapshot], checkouts: ScratchCheckouts, ch
         else:
             copies = {} if path in tree.paths else {path: tree.git.root / path}
         for place, data in copies.items():
-            copy(data, checkout.path(place))
+            checkouts.hand_over(data, checkout.path(place))
             supplied.append(place)
     return supplied

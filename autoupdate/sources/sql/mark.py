@@ -9,7 +9,8 @@ from operator import itemgetter
 from pathlib import Path
 
 from autoupdate.base.errors import UpdateError
-from autoupdate.tables import read_table
+from autoupdate.tables.read import read_table
+from autoupdate.tables.rules import Reading, Rules
 from autoupdate.tables.write import PARQUET
 
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?(e[-+]?[0-9]{1,3})?")
@@ -50,7 +51,7 @@ def _meaning(text: str) -> object:
 def _values(path: Path, name: str, column: str) -> Iterator[str]:
     if not path.stat().st_size:
         return
-    with read_table(path, name) as table:
+    with read_table(path, name, Rules(read=Reading(footer_rows=0))) as table:  # No row of a query is a footnote.
         if column in table.columns:
             yield from filter(None, map(itemgetter(table.columns.index(column)), table.rows()))
         elif table.columns:
