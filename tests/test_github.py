@@ -4,9 +4,10 @@ from itertools import pairwise
 
 import pytest
 
-from autoupdate.forge import Address
+from autoupdate.forge import Address, Forge
 from tests.support.github import GitHubRepo
 from tests.support.repo import md5, table
+from tests.support.servers import wait_for
 from tests.support.web import Reply
 
 
@@ -179,3 +180,18 @@ def test_the_token_is_not_sent_to_an_origin_that_it_is_not_for(repo, publisher):
     repo.git("remote", "set-url", "origin", publisher.url("elsewhere.git"))
     repo.cli("run", "--push", status=2, env={"GITHUB_TOKEN": "ghs_standin0token"})
     assert publisher.requests and not any(request.headers["Authorization"] for request in publisher.requests)
+
+
+def test_on_gitea_old_pull_requests_are_found_without_listing_them_all(hosted, publisher):
+    for name in ("D", "Other"):
+        hosted.snapshot(f"{name}.csv", table(1), name=name, url=publisher.publish("d.csv", table(2)))
+    numbers = {name: update["pull_request"] for name, update in hosted.nightly().items()}
+    forge = Forge(Address(hosted.env["GITHUB_API_URL"], hosted.name), hosted.env["GITHUB_TOKEN"])
+    since = max(pull.updated for pull in forge.open_pulls())
+    for number in numbers.values():
+        hosted.close(number)
+    assert {pull.number for pull in forge.pulls_changed_since(since) if pull.ended} == set(numbers.values())
+    latest, is_all = forge.recently_ended(1)
+    assert len(latest) == 1 and not is_all
+    [found] = wait_for(lambda: forge.ended_on("auto-d", "🤖 Autoupdate: D", 20))  # Its index lags a moment.
+    assert found.number == numbers["D"]

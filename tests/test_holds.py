@@ -25,6 +25,7 @@ def test_a_slow_loss_is_held_against_the_base_and_acceptance_covers_one_version(
     run = hosted.nightly("--due", hours=1)
     assert (run.outcome, run.held) == ("skipped", False)
     assert (hosted.status(), hosted.labels(1)) == ("success", {ACCEPT})
+    assert "Accepted by `reviewer`" in hosted.pull()["body"]
 
     publisher.publish("d.csv", table(rows=70))
     assert hosted.nightly().held

@@ -14,6 +14,7 @@ from tests.support.servers import wait_for
 from tests.support.web import Reply
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("moment", ["opening", "updating", "withdrawing"])
 def test_after_a_kill_at_any_step_the_next_run_ends_right(hosted, publisher, moment):
     hosted.write("autoupdate.toml", "dashboard = false\n")

@@ -117,7 +117,7 @@ class _Merger:
         if "CHANGES_REQUESTED" in self._forge.verdicts(standing.pull.number):
             return "the reviewer who asked for changes"
         statuses = self._forge.statuses(standing.tip)
-        names = [name for name, state in statuses.items() if state != "success" and name != STATUS]
+        names = [name for name, state in statuses.items() if state != "success" and not _is_ours(name, state)]
         if names := names or checks.unpassed(self._forge, standing.tip, self._workflows):
             return f"the forge, where these checks have not passed: {', '.join(sorted(set(names)))[:300]}"
         # The base may require our status, which an accepted hold or an updated branch has yet to get.
@@ -153,6 +153,11 @@ class _Merger:
         self._merges.merged[update.name] = merge
         self.done[update.slug] = merge, ended
         self._merged_paths |= {*update.files, *(snapshot.path for snapshot in update.snapshots if snapshot.in_git)}
+
+
+def _is_ours(context: str, state: str) -> bool:
+    """Our own status, or our review job while it waits: Gitea reports a job as a status with the job's name in it."""
+    return context == STATUS or (STATUS in context and state == "pending")
 
 
 def _has_its_data(workspace: Workspace, update: Update, standing: ProposalState) -> bool:

@@ -5,7 +5,7 @@ The model knows only what it did itself, and reads the rest from git, Gitea and 
 
 import random
 from collections import Counter
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 
 import yaml
@@ -22,6 +22,8 @@ PROMISES = (
     "duplicate PRs",
     "nags",
     "needless writes",
+    "faults automerged",
+    "stuck automerges",
 )
 BAD_PAGES = (
     Reply("<html><body>Please log in</body></html>"),
@@ -30,12 +32,19 @@ BAD_PAGES = (
     Reply(table(1)[:200], headers={"Content-Length": 5000}),
     Reply("down", 503, {"Retry-After": 0}),
 )
+VALUE_FAULTS = {
+    "another unit": lambda value: f"{value}00",
+    "zeros": lambda _: "0",
+    "a placeholder": lambda _: "-999",
+    "blanks": lambda _: "",
+}
 RUN_FAULTS = ("kill", "store", "forge", "git", "full disk")
 
 
 @dataclass
 class Dataset:
     name: str
+    automerge: bool
     versions: list = field(default_factory=list)
     served: str | None = None  # None while the source is broken.
     closed: set = field(default_factory=set)
@@ -61,12 +70,19 @@ class Simulation(ExitStack):
         self.repo.use_minio(minio, self.store.address)
         self.repo.url = self.repo.url.replace(gitea.address, self.forge.address)
         self.repo.env["GITHUB_API_URL"] = f"{self.forge.address}/api/v1"
-        self.peoples_commits, self.good = [], set()
-        self.datasets = [Dataset(f"u{number}") for number in range(updates)]
+        self.peoples_commits, self.good, self.faulty = [], set(), set()
+        self.datasets = [Dataset(f"u{number}", automerge=number % 2 == 1) for number in range(updates)]
         for dataset in self.datasets:
             self.publish(dataset)
             url = self.publisher.url(dataset.name)
-            self.repo.snapshot(f"{dataset.name}.csv", dataset.served, name=dataset.name, url=url, push=False)
+            self.repo.snapshot(
+                f"{dataset.name}.csv",
+                dataset.served,
+                name=dataset.name,
+                url=url,
+                automerge=dataset.automerge,
+                push=False,
+            )
         self.repo.push()
         self.repo.runner()
 
@@ -85,6 +101,16 @@ class Simulation(ExitStack):
     def go_back(self, dataset):
         self.publish(dataset, self.random.choice(dataset.versions[-3:]))
 
+    def spoil_values(self, dataset):
+        """The file is whole, so it may be stored and proposed, but only a person may let it through."""
+        header, *rows = table(len(self.good)).splitlines()
+        spoil = VALUE_FAULTS[self.random.choice(list(VALUE_FAULTS))]
+        cells = (row.rpartition(",") for row in rows)
+        dataset.served = "\n".join([header, *(f"{start},{spoil(value)}" for start, _, value in cells), ""])
+        self.good.add(md5(dataset.served))
+        self.faulty.add(md5(dataset.served))
+        self.publisher.publish(dataset.name, dataset.served)
+
     def break_source(self, dataset):
         dataset.served = None
         self.publisher.publish(dataset.name, self.random.choice(BAD_PAGES))
@@ -101,6 +127,8 @@ class Simulation(ExitStack):
 
     def merge(self, dataset, pull):
         before = self.pointer(dataset)
+        if self.pointer(dataset, dataset.branch) in self.faulty:
+            return  # They read the hold.
         if self.repo.git("merge-tree", "--write-tree", "origin/main", f"origin/{dataset.branch}", status=None).count(
             "\n"
         ):
@@ -110,9 +138,27 @@ class Simulation(ExitStack):
         self.repo.merge(pull["number"], self.random.choice(["merge", "squash"]), delete=self.random.random() < 0.5)
         # A squash keeps the content under a new commit.
         self.peoples_commits = [None if self.is_on_base(n) else commit for n, commit in enumerate(self.peoples_commits)]
+        self.note_merge(dataset, before)
+
+    def note_merge(self, dataset, before):
+        """Whether the base has moved on from `before`."""
         if (after := self.pointer(dataset)) != before:
             dataset.last_merged = after
             dataset.closed.discard(after)
+        return after != before
+
+    @contextmanager
+    def watching_automerge(self):
+        """Around runs, during which nobody else merges."""
+        self.repo.sync()
+        before = {dataset.name: self.pointer(dataset) for dataset in self.datasets}
+        yield
+        self.repo.sync()
+        for dataset in self.datasets:
+            if self.note_merge(dataset, before[dataset.name]):
+                self.events["automerge"] += 1
+                if dataset.last_merged in self.faulty or not dataset.automerge:
+                    self.violate("faults automerged", dataset.name)
 
     def is_on_base(self, note):
         return (self.repo.root / f"notes/{note}.txt").exists()
@@ -145,13 +191,16 @@ class Simulation(ExitStack):
             if dataset.served is None and self.random.random() < 0.7:
                 self.publish(dataset, dataset.versions[-1])
         for dataset in self.random.sample(self.datasets, changes):
-            self.do(self.random.choices([self.publish, self.go_back, self.break_source], [5, 3, 2])[0], dataset)
+            actions = [self.publish, self.go_back, self.break_source, self.spoil_values]
+            self.do(self.random.choices(actions, [5, 3, 2, 2])[0], dataset)
         for _ in range(chores):
             self.chore()
         if self.random.random() < fault_rate:
-            self.faulty_run(self.random.choice(RUN_FAULTS))
+            with self.watching_automerge():
+                self.faulty_run(self.random.choice(RUN_FAULTS))
             self.check_safety()
-        run = self.repo.nightly(hours=self.random.choice([1, 24]), status=None)
+        with self.watching_automerge():
+            run = self.repo.nightly(hours=self.random.choice([1, 24]), status=None)
         self.events.update(f"outcome: {outcome}" for outcome in run.outcomes.values())
         self.check_safety()
         self.check_proposals(run)
@@ -245,6 +294,11 @@ class Simulation(ExitStack):
 
     def check_repeat(self):
         self.events["repeat"] += 1
+        with self.watching_automerge():
+            run = self.repo.nightly(hours=0.1, status=None)
+        for update in run.values():
+            if update["outcome"] == "pending" and "a person" not in (update["waits_for"] or "a person"):
+                self.violate("stuck automerges", update)
         self.store.requests.clear()
         self.forge.requests.clear()
         before = self.repo.git("ls-remote", "--heads", "origin")
