@@ -11,15 +11,22 @@ from tests.support.repo import md5, table
 HELD, ACCEPT = "autoupdate:held", "autoupdate:accept"
 
 
+def thinned(rows):
+    """Of a hundred rows, with the gaps spread out."""
+    header, *lines = table(rows=100).splitlines(keepends=True)
+    lost = [2 + 3 * number for number in range(100 - rows)]
+    return header + "".join(line for number, line in enumerate(lines) if number not in lost)
+
+
 def test_a_slow_loss_is_held_against_the_base_and_acceptance_covers_one_version(hosted, publisher):
-    hosted.snapshot(data=table(rows=100), url=publisher.publish("d.csv", table(rows=92)))
+    hosted.snapshot(data=table(rows=100), url=publisher.publish("d.csv", thinned(92)))
     assert not hosted.nightly().held
     assert (hosted.status(), hosted.labels(1)) == ("success", set())
 
-    publisher.publish("d.csv", table(rows=85))
+    publisher.publish("d.csv", thinned(85))
     assert hosted.nightly().held
     assert (hosted.status(), hosted.labels(1)) == ("failure", {HELD})
-    assert "**Held" in hosted.pull()["body"] and "`85`" in hosted.pull()["body"]
+    assert "**Held" in hosted.pull()["body"] and "15" in hosted.pull()["body"].split("\n\n")[1]
 
     hosted.label(1, ACCEPT)
     run = hosted.nightly("--due", hours=1)
@@ -27,7 +34,7 @@ def test_a_slow_loss_is_held_against_the_base_and_acceptance_covers_one_version(
     assert (hosted.status(), hosted.labels(1)) == ("success", {ACCEPT})
     assert "Accepted by `reviewer`" in hosted.pull()["body"]
 
-    publisher.publish("d.csv", table(rows=70))
+    publisher.publish("d.csv", thinned(70))
     assert hosted.nightly().held
     assert (hosted.status(), hosted.labels(1)) == ("failure", {HELD})
 

@@ -14,7 +14,7 @@ from autoupdate.forge.transport import ForgeError, Transport
 
 BODY_LIMIT = 65_536
 _TITLE_LIMIT = 250
-_MERGE_ATTEMPTS = 8
+_MERGE_PATIENCE_SECONDS = 60
 _STILL_THINKING = ("Base branch was modified", "try again later")  # GitHub's and Gitea's 405 just after another merge.
 
 
@@ -71,6 +71,7 @@ class Forge:
         for_checks = token_for_checks()
         self.checks_api = self.api if for_checks in (None, token) else Transport(address, for_checks)
         self.budget = self.api.budget
+        self._merge_patience = _MERGE_PATIENCE_SECONDS
         self._owner = self.repository["owner"]["login"]
 
     def open_pulls(self) -> list[Pull]:
@@ -140,12 +141,19 @@ class Forge:
             verb, body = "POST", {"Do": method, "head_commit_id": head}
         else:
             verb, body = "PUT", {"merge_method": method, "sha": head}
-        retries.retry(
-            lambda: self.api.once(verb, f"/pulls/{number}/merge", body, lambda: self.pull(number).merged),
-            attempts=_MERGE_ATTEMPTS,
-            when=lambda error: any(words in str(error) for words in _STILL_THINKING),
-            wait=lambda _error, attempt: attempt / 2,
-        )
+
+        def is_merged() -> bool:
+            try:
+                self.api.once(verb, f"/pulls/{number}/merge", body, lambda: self.pull(number).merged)
+            except ForgeError as error:
+                if any(words in str(error) for words in _STILL_THINKING):
+                    return False
+                raise
+            return True
+
+        if not retries.poll(is_merged, seconds=self._merge_patience, every=2):
+            self._merge_patience = 0  # Or every other merge of this run would wait as long.
+            raise ForgeError("the forge is still working out whether it can be merged.", 405)
 
     def request_reviews(self, number: int, reviewers: Sequence[str]) -> None:
         """One name that the forge doesn't know fails them all."""

@@ -29,6 +29,7 @@ def _update(result: Result, all_values: bool) -> dict[str, Any]:
         "merged": result.merged.number if result.merged else None,
         "waits_for": result.waits_for,
         "reasons": words.reasons(result),
+        "details": result.private if result.private and (result.show_private or all_values) else None,
         "snapshots": [of_member(member, all_values) for member in members],
     }
 

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from pathlib import Path
 
 from autoupdate.base.content import Content, hash_path
-from autoupdate.base.errors import UpdateError
 from autoupdate.model.options import Upload
 from autoupdate.snapshot.update import Snapshot
 from autoupdate.sources.job import Fetched
@@ -15,19 +14,17 @@ def whole_version(
 ) -> Content:
     content = fetched.content
     assert content
-    appends = (upload and upload.append) or (fetched.mode or snapshot.settings.mode) == "append"
-    wants_same_columns = upload and not upload.any_columns
-    if not (appends or wants_same_columns) or not (before := previous()):
+    settings = snapshot.settings
+    replaces_anything = upload and upload.any_columns and not upload.append
+    appends = (upload and upload.append) or (fetched.mode or settings.mode) == "append"
+    if replaces_anything or not (appends or upload) or not (before := previous()):
         return content
     from autoupdate.tables.append import append, require_same_columns
 
     if not appends:
-        require_same_columns(before, content.path, snapshot.name)
+        require_same_columns(before, content.path, snapshot.name, settings.rules)
         return content
-    key = snapshot.settings.key or fetched.key
-    if not isinstance(key, tuple) or not key:
-        raise UpdateError("appending needs `key`, a list of the columns that identify a row. Add it.")
     joined = content.path.with_name(f"appended-{content.path.name}")
-    append(before, content.path, joined, snapshot.name, key)
+    append(before, content.path, joined, snapshot.name, settings.key or fetched.key, settings.rules)
     content.path.unlink()
     return hash_path(joined)
