@@ -7,6 +7,7 @@ import yaml
 
 from tests.support.gitea_repo import GiteaRepo
 from tests.support.repo import Repo, md5, table
+from tests.support.servers import wait_for
 
 
 def adopt(repo, publisher, data=None, path="d.csv", **block):
@@ -67,7 +68,7 @@ def test_from_nothing_to_merged_data_with_no_store(tmp_path, gitea, publisher):
     run = hosted.nightly()
     assert rows(run)["changed"] == 1 and not run.held
     hosted.settle(run.pull_request)
-    hosted.nightly(hours=1)
+    wait_for(lambda: hosted.nightly(hours=1) and not hosted.pulls())  # Gitea takes a moment to allow a merge.
     assert checked_out(hosted, "main").read("snapshots/d.csv") == table(3)
     assert hosted.nightly().outcome == "unchanged" and hosted.objects() == set()
 

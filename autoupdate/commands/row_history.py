@@ -12,10 +12,9 @@ from autoupdate.base.redact import redact
 from autoupdate.commands.versions import Version, oldest_first, past_versions
 from autoupdate.compare import Comparison, compare
 from autoupdate.snapshot.update import Snapshot
-from autoupdate.tables.read import tables_in
+from autoupdate.tables.read import files_in, read
 from autoupdate.tables.scratch import Scratch
 from autoupdate.tables.table import Table
-from autoupdate.tables.unpack import unpack
 from autoupdate.workspace.checkout import Checkout
 
 Cells = Mapping[str, str | None]  # By column.
@@ -108,10 +107,12 @@ class _RowFinder:
         """The row in each table that has it. A file's only table has no name, since that may change."""
         rules, found = self._snapshot.settings.rules, {}
         with Scratch() as scratch:
-            files = unpack(content.path, self._snapshot.name, scratch, rules.ignore_members)
-            tables = [(name, table) for name in files for table in tables_in(name, files, scratch, rules.ignore_lines)]
+            files = files_in(content.path, self._snapshot.name, rules, scratch)
+            tables = [(name, table) for name, file in files.items() for table in read(file).tables]
             for name, table in tables:
-                title = " ".join(filter(None, [name if len(files) > 1 else "", table.name])) if len(tables) > 1 else ""
+                title = ""
+                if len(tables) > 1:
+                    title = f"{name} {table.name}".strip() if len(files) > 1 else table.name
                 for number, cells in enumerate(self._matches(table), start=1):
                     found[title if number == 1 else f"{title} (match {number})".strip()] = cells
         return found
