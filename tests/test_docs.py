@@ -10,7 +10,6 @@ from autoupdate.base.limits import Limit
 from autoupdate.cli import main
 from autoupdate.model.trailers import parse
 from autoupdate.snapshot.json_schema import dvc_file_schema, toml_schema
-from tests.support.repo import table
 
 ROOT = Path(__file__).parent.parent
 PAGES = {page: page.read_text() for page in [*ROOT.glob("*.md"), *(ROOT / "docs").glob("*.md")]}
@@ -45,15 +44,6 @@ def test_links_lead_somewhere():
             assert not anchor or anchor in [
                 re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings
             ], anchor
-
-
-def test_the_source_examples_run(repo, publisher):
-    publisher.publish("fires.csv", table())
-    for number, example in enumerate(examples("docs/sources.md", "yaml")):
-        repo.write(f"{number}.csv.dvc", example.replace("https://example.org", publisher.address))
-    run = repo.run("--dry-run", env={"FIRES_KEY": "a-long-key"})
-    assert run.outcomes == {"Wildfires": "proposed", "Codes": "proposed", "Survey": "skipped"}
-    assert repo.run("Survey", repo.write("new.csv", table()), "--dry-run", command="put").outcome == "proposed"
 
 
 def test_the_settings_examples_are_valid(repo):

@@ -23,7 +23,8 @@ def _hold(
 
 
 def _is_many(cells: int, total: int, share: float) -> bool:
-    return cells >= min(_FEWEST, max(total, 2)) and cells >= share * total
+    is_much_of_a_small_table = cells >= max(2, 0.3 * total)
+    return (cells >= _FEWEST or is_much_of_a_small_table) and cells >= share * total
 
 
 def _swapped(column: Revised, _table: TableDiff) -> Finding | None:
@@ -70,7 +71,8 @@ def _rounded(column: Revised, _table: TableDiff) -> Finding | None:
 def _common_factor(column: Revised, table: TableDiff) -> Finding | None:
     count, away = column.at_ratio, max(abs(column.ratio), 1 / abs(column.ratio))
     is_gross = column.ratio < 0 or away >= 8
-    is_plain = count >= 8 and away >= (1.02 if _is_series(table) else 1.08)
+    least = 1.02 if _is_series(table) else 1.08
+    is_plain = (count >= 8 and away >= least) or (count >= 4 and away >= 2)
     share = 0.02 if is_gross or away >= 1.25 else 0.2
     if not (is_gross or is_plain) or not _is_many(count, column.nonzero, share):
         return None
