@@ -77,12 +77,12 @@ def with_flags(judging: "Judging", flags: dict[str, Any]) -> "Judging":
 
 def typed_names(old: Path, new: Path) -> tuple[str, str]:
     """The names that give the new and the old file's format. One such as `fires.csv.bak` borrows the other's."""
-    from autoupdate.tables.kinds import Kind, kind_of
+    from autoupdate.tables.formats import format_named
     from autoupdate.tables.unpack import inner_name, is_container
 
     typed = [
         path.absolute().name
         for path in (new, old)
-        if is_container(path, path.name) or kind_of(inner_name(path.name)) is not Kind.OTHER
+        if is_container(path, path.name) or format_named(inner_name(path.name))
     ] or [new.name, old.name]
     return typed[0], typed[-1]

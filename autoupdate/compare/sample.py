@@ -76,9 +76,11 @@ class Sample:
     def number_reader(self, name: str) -> Callable[[str | None], float | None]:
         """As `as_number`, for cells that have left the engine."""
         if name not in self._marks:
-            self._marks[name] = str.maketrans(dict(self._respelling(name)))
+            self._marks[name] = str.maketrans({",": ""} | dict(self._respelling(name)))  # Later cells may be larger.
         marks = self._marks[name]
-        return (lambda cell: _number((cell or "").translate(marks))) if marks else _number
+        if marks == {ord(","): ""}:
+            return lambda cell: _number(cell and cell.replace(",", ""))
+        return lambda cell: _number(cell and cell.translate(marks))
 
     def numbers(self, name: str, cells: Iterable[str | None]) -> list[float | None]:
         return list(map(self.number_reader(name), cells))

@@ -31,7 +31,7 @@ def history_of(state: State, snapshot: Snapshot) -> History:
         return history
     proposed, merge = state.proposed.get(_lineage(snapshot)), state.last_automerge
     figures = proposed if proposed and proposed.md5 == snapshot.md5 else Figures(snapshot.md5)
-    if merge and snapshot.md5 in merge.versions.values() and figures is proposed:
+    if merge and snapshot.md5 in merge.versions.values():
         return history.then(figures, merge.time, by_person=merge.accepted)
     return history.then(figures, state.last_change if figures is proposed else None, by_person=True)
 
