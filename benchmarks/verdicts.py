@@ -129,13 +129,12 @@ def _report(trials: list[Trial]) -> None:
     print(f"{'Stopped, by kind':<24}{'autoupdate':>20}{'Evidently':>20}")
     for kind in Counter(trial.kind for trial in planted):
         print(f"{kind:<24}{_rates([trial for trial in planted if trial.kind == kind])}")
-    print(
-        f"\n{'By history':<24}{'Faults':>20}{'Evidently':>20}{'Ordinary':>20}{'Evidently':>20}{'After the first ten':>22}"
-    )
+    headings = ("Faults", "Evidently", "Ordinary", "Evidently", "After ten")
+    print(f"\n{'By history':<24}" + "".join(f"{heading:>20}" for heading in headings))
     for name in Counter(trial.history for trial in trials):
         own = [trial for trial in ordinary if trial.history == name]
         later = _rate([trial.stopped for trial in own if trial.step > SETTLING])
-        print(f"{name:<24}{_rates([trial for trial in planted if trial.history == name])}{_rates(own)}{later:>22}")
+        print(f"{name:<24}{_rates([trial for trial in planted if trial.history == name])}{_rates(own)}{later:>20}")
     print(f"\n{'Planted faults':<24}{_rates(planted)}\n{'Ordinary updates':<24}{_rates(ordinary)}")
     print(f"{'Taken back as bad':<24}{_rates([trial for trial in trials if trial.kind == 'bad'])}")
     print("\nMissed:", ", ".join(trial.new.name for trial in planted if not trial.stopped) or "none")

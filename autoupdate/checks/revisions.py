@@ -44,7 +44,9 @@ def _placeholder(column: Revised, _table: TableDiff) -> Finding | None:
 
 
 def _zeroed(column: Revised, table: TableDiff) -> Finding | None:
-    if not _is_many(column.zeroed, column.nonzero, _tolerated_loss(column, column.zeroed, table)):
+    if column.zeroed < min(_FEWEST, column.nonzero) or not _is_many(
+        column.zeroed, column.nonzero, _tolerated_loss(column, column.zeroed, table)
+    ):
         return None
     return _hold("zeros", column, f"turned to 0 in {of_rows(column.zeroed, column.filled)}", column.zeroed)
 
