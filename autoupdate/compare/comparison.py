@@ -83,7 +83,9 @@ def _compare(old: Path | None, new: Path, old_name: str, name: str, tally: Tally
     comparison = Comparison(
         tables=tuple(tally.tables), files=tuple(tally.files), unchanged_members=len(members) - len(changed)
     )
-    return _explained(comparison, before, after, tally) if comparable else comparison
+    if not comparable:
+        return comparison
+    return _explained(comparison, before if tally.in_container else pairs, after, tally)
 
 
 def _unpack_old(old: Path | None, name: str, tally: Tally) -> Files | None:
