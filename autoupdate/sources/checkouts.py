@@ -1,18 +1,20 @@
 """Scratch checkouts for scripts. They are slow to make in a large repository, so each is cleaned and used again."""
 
 import math
+import os
 import shutil
 import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 from autoupdate.base.disk import copy, remove
 from autoupdate.base.errors import UpdateError
+from autoupdate.base.parallel import each
 from autoupdate.git.repository import Git
 from autoupdate.git.tree import Tree
 from autoupdate.snapshot.project import ProjectSettings
@@ -20,6 +22,7 @@ from autoupdate.snapshot.update import Output
 from autoupdate.sources.process import Processes
 
 _PATIENCE = 3  # Another checkout is made only after this many times the time that the last one took.
+_REMOVALS_AT_ONCE = 16
 _SECONDS_TO_CLOSE = 6  # A cancelled job is killed a little after that.
 
 
@@ -53,10 +56,22 @@ class ScratchCheckout:
                 self.write_files()
             self.git.run("clean", "--quiet", "-ffdx")
         except (UpdateError, OSError):
-            shutil.rmtree(self.git.root, ignore_errors=True)
+            self.discard()
             return False
         self.edited = True  # Until we have looked.
         return True
+
+    def discard(self) -> None:
+        """On many threads, since a disk that discards freed blocks makes the removal of each file wait for it."""
+
+        def empty(listing: tuple[str, list[str], list[str]]) -> None:
+            folder, _, files = listing
+            for name in files:
+                with suppress(OSError):
+                    os.unlink(f"{folder}/{name}")  # noqa: PTH108 - a Path for each file would double the cost.
+
+        each(empty, os.walk(self.git.root), at_once=_REMOVALS_AT_ONCE)
+        shutil.rmtree(self.git.root, ignore_errors=True)
 
 
 class ScratchCheckouts:
@@ -112,6 +127,9 @@ class ScratchCheckouts:
         with self._change:
             self._change.notify_all()
             self._change.wait_for(lambda: not self._lent, _SECONDS_TO_CLOSE)
+            idle, self._idle = self._idle, []
+        for checkout in idle:
+            checkout.discard()
 
     @contextmanager
     def borrow(self) -> Iterator[ScratchCheckout]:
