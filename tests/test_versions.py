@@ -134,7 +134,8 @@ def test_put_names_wrong_columns_and_a_run_leaves_its_proposal_alone(hosted, pub
         return hosted.runner().run("d.csv.dvc", upload, "--create-pr", *flags, command="put", **options)
 
     reason = put(table(2).replace("value", "amount"), status=1).reason
-    assert all(word in reason for word in ("value", "amount", "--any-columns")) and len(hosted.objects()) == 2
+    assert "1 missing and 1 unexpected" in reason and "--any-columns" in reason and len(hosted.objects()) == 2
+    assert "amount" not in reason  # An upload is private, and no person has accepted that name.
     assert put(table(2)).outcome == "proposed" and "`102`" not in hosted.pull()["body"]
     assert upload.stat().st_nlink == 1 and publisher.requests == []
     assert hosted.nightly().outcome == "pending"
