@@ -239,3 +239,38 @@ def test_data_kept_in_git_is_reviewed_as_committed_even_from_a_fork(tmp_path, pu
     assert "Verdict: hold" in review_after(lambda: repo.write("d.csv", table(rows=3)))
     assert "Commit d.csv too" in review_after((repo.root / "d.csv").unlink)
     assert "Commit d.csv too" in review_after(lambda: repo.replace("d.csv.dvc", md5(table()), md5(table(2))))
+
+
+def test_a_habit_that_the_run_has_learned_is_no_hold_in_review_either(repo, publisher):
+    repo.snapshot(data=table(rows=400), url=publisher.url("d.csv"))
+    verdicts = []
+    for rows in (320, 256, 205, 164):
+        publisher.publish("d.csv", table(rows=rows))
+        held = repo.nightly().held
+        shown = repo.clone("--depth=1", "--branch=auto-d").cli("review", "--base=main", "--json", status=None)
+        verdicts.append((held, json.loads(shown.stdout)["verdict"]))
+        repo.merge_branch()
+    assert verdicts == [(True, "hold")] * 3 + [(False, "pass")]
+
+
+def test_a_person_s_return_to_an_old_version_is_held(repo, change):
+    repo.snapshot(data=table(2), command="true")
+    change(table(1))
+    runner = repo.clone("--depth=1", "--branch=change")
+    assert "This is the version of" in runner.cli("review", "--base=main", status=1).stdout
+
+
+def test_the_user_s_rules_apply_but_their_command_is_not_run(repo):
+    expect = {"columns": {"value": {"maximum": 200}}, "command": f"touch {repo.folder}/ran"}
+    repo.snapshot(data=table(1), command="true", expect=expect)
+    repo.git("checkout", "--quiet", "-b", "change")
+    repo.snapshot(data=table(101), command="true", expect=expect)
+    shown = repo.cli("review", "--base=main", status=1).stdout
+    assert "200" in shown and "does not run `expect.command`" in shown and not (repo.folder / "ran").exists()
+
+
+def test_content_that_can_only_be_compared_by_bytes_is_not_called_a_pass(repo):
+    repo.snapshot("d.bin", bytes(range(256)), command="true")
+    repo.git("checkout", "--quiet", "-b", "change")
+    repo.snapshot("d.bin", bytes(range(256)) + b"more", command="true")
+    assert "Verdict: Not checked" in repo.cli("review", "--base=main").stdout

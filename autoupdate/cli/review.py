@@ -68,6 +68,7 @@ def _print_json(result: "Review") -> None:
     ]
     answer = {
         "verdict": result.verdict,
+        "not_checked": result.not_checked,
         "accepted": result.acceptance.given,
         "reasons": [reason for reason in (*result.errors, *findings, result.acceptance.why_not) if reason],
         "snapshots": [json.of_member(member, console.shows_all_values()) for member in result.members],
@@ -82,6 +83,8 @@ def _print(result: "Review") -> None:
         closing = "No pointer changed."
     elif result.acceptance.given:
         closing = "Verdict: hold, accepted."
+    elif result.verdict == "pass" and result.not_checked:
+        closing = "Verdict: Not checked. Nothing holds it, but some content could be compared only by bytes or lines."
     else:
         closing = f"Verdict: {result.verdict}. {result.acceptance.why_not}"
     errors = [console.line(error, "red") for error in result.errors]

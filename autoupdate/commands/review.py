@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from autoupdate.base.errors import Error, SetupError, UpdateError
 from autoupdate.commands.review_acceptance import Acceptance, acceptance, lift_hold
 from autoupdate.commands.review_event import PullRequestEvent
+from autoupdate.commands.review_past import Past
 from autoupdate.commands.review_range import changed_files, starting_point
 from autoupdate.compare import Finding
 from autoupdate.git.remote import Remote
@@ -17,7 +18,7 @@ from autoupdate.snapshot.dependents import dependents
 from autoupdate.snapshot.document import Document
 from autoupdate.snapshot.outputs import flag
 from autoupdate.snapshot.update import Output, Snapshot
-from autoupdate.workspace.against_stored import compare_with, judging_of
+from autoupdate.workspace.against_stored import compare_with
 from autoupdate.workspace.checkout import Checkout
 from autoupdate.workspace.lookup import snapshots_in
 
@@ -25,6 +26,7 @@ _FORK = (
     "This pull request comes from a fork, which gets no secrets, so it has no access to the store and the data was "
     "not checked. A maintainer can run `autoupdate review` on it, or push it to a branch here."
 )
+_COMMAND_NOT_RUN = Finding("note", "expect", "`review` does not run `expect.command`; the run that proposes data does.")
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,11 @@ class Review:
         return "hold" if "hold" in found else "pass"
 
     @property
+    def not_checked(self) -> bool:
+        """Some content could be compared only by bytes or lines."""
+        return any(member.comparison and member.comparison.not_checked for member in self.members)
+
+    @property
     def is_green(self) -> bool:
         return self.verdict == "pass" or self.acceptance.given
 
@@ -51,11 +58,10 @@ def review(checkout: Checkout, base: str | None, *, accept: bool) -> Review:
     event = PullRequestEvent.read()
     start = starting_point(checkout, head, base, event)
     checkout.tree, checkout.uses_real_store = Tree(checkout.shadow, head), True
-    reviewer = _Reviewer(checkout, start, head, event)
-    members = reviewer.members()
-    commits = History(Remote.local(checkout.clone, checkout.shadow), start).unmerged(head) if members else []
+    commits = History(Remote.local(checkout.clone, checkout.shadow), start).unmerged(head)
     record = newest_record(commits)
-    result = Review(_with_recorded_holds(members, record), reviewer.errors, Acceptance(False))
+    reviewer = _Reviewer(checkout, start, head, event)
+    result = Review(_with_recorded_holds(reviewer.members(), record), reviewer.errors, Acceptance(False))
     if result.verdict != "hold":
         return result
     if accept:
@@ -97,6 +103,7 @@ class _Reviewer:
         self._start = start
         self._head = head
         self._before = Tree(checkout.shadow, start)
+        self._past = Past(checkout, start)
         self._event = event
         self.errors: list[str] = []
 
@@ -152,7 +159,7 @@ class _Reviewer:
         stores, before = self._checkout.stores, old.pointer if old else None
         show_values = snapshot.shows_values(self._checkout.private_repository) and not (old and old.public is False)
         member = Member(replace(snapshot, pointer=before), snapshot.pointer, show_values)
-        judging = judging_of(self._checkout.tree, snapshot)
+        judging = self._past.judging(snapshot, old)
         try:
             new = stores.confirm(snapshot, snapshot.pointer)
             comparison = compare_with(stores, old, new, snapshot, judging, profile=True)
@@ -160,7 +167,8 @@ class _Reviewer:
             message = _FORK if self._event.from_fork and not snapshot.in_git else str(error)
             return replace(member, history_findings=(Finding("fail", "object", message),))
         stores.release(new)
-        return replace(member, comparison=comparison)
+        notes = (_COMMAND_NOT_RUN,) if snapshot.settings.expect.command else ()
+        return replace(member, comparison=comparison, history_findings=notes)
 
 
 def _is_kept_elsewhere(document: Document, snapshot: Snapshot) -> bool:
