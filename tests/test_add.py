@@ -61,8 +61,12 @@ def test_a_file_in_git_lfs_is_not_adopted(repo):
 def test_an_ignored_name_is_let_into_git(repo, publisher):
     repo.write(".gitignore", "*.csv\n")
     repo.cli("add", publisher.publish("d.csv", table()), "--in", "git", "--fetch")
+    repo.write("fill.sh", f"mkdir f; printf '{table()}' > f/a.csv")
+    repo.cli("add", "--script", "fill.sh", "--to", "f", "--in", "git", "--fetch")
     repo.push()
-    assert repo.clone().read("snapshots/d.csv") == table()
+    reader = repo.clone()
+    assert reader.read("snapshots/d.csv") == reader.read("f/a.csv") == table()
+    assert reader.git("check-attr", "text", "f/a.csv").endswith("unset")
 
 
 def test_the_lines_for_a_page_and_its_archive_lead_to_the_data(repo, publisher):

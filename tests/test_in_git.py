@@ -142,6 +142,29 @@ def test_an_edit_under_an_open_proposal_holds_it_and_is_not_merged_into_it(adopt
     assert checked_out(adopted, "main").read("d.csv") == table(2) and adopted.contains("main", commit)
 
 
+def test_automerge_never_merges_over_an_edit(tmp_path, gitea, publisher):
+    hosted = adopt(GiteaRepo(tmp_path, gitea, dvc=False), publisher, automerge=True)
+    publisher.publish("d.csv", table(2))
+    number = hosted.nightly().pull_request
+    hosted.write("d.csv", edited(1))
+    hosted.push()
+    for _ in range(2):
+        hosted.settle(number)
+        wait_for(lambda: hosted.pull()["mergeable"])
+        assert hosted.nightly(hours=1).held and hosted.show("main", "d.csv") == edited(1).strip()
+    assert "edited by hand" in hosted.pull()["body"]
+    with hosted.on_branch("auto-d"):
+        assert "hand_edit" in hosted.cli("review", "--base", "origin/main", status=1).output
+
+
+def test_a_secret_that_the_source_repeats_is_not_committed(bare, publisher):
+    bare.cli("add", publisher.publish("d.csv", "id,asked\n1,?key=a-long%2Bkey\n") + "?key=${KEY}", "--public")
+    bare.push()
+    run = bare.nightly(status=1, env={"KEY": "a-long+key"})
+    assert "holds the value of KEY" in run.reason and "auto-d" not in bare.refs()
+    assert bare.nightly(env={"KEY": "another-key"}).outcome == "proposed"
+
+
 def test_an_edit_on_the_branch_is_never_replaced(adopted, publisher):
     publisher.publish("d.csv", table(2))
     adopted.nightly()
@@ -279,6 +302,9 @@ def test_history_stays_readable_from_before_adoption_and_through_both_moves(bare
         assert reader.read(f"{number}.csv") == table(number)
     assert json.loads(reader.cli("diff", "d.csv", "--rev", first, "--json").stdout)["tables"][0]["rows"]["changed"] == 1
 
+    reader.cli("pull", "D", "--rev", first)
+    reader.cli("pull")
+    assert reader.read("d.csv") == table(3)
     reader.write("d.csv", "not committed")
     assert "not committed" in reader.cli("restore", "d.csv", "--to", first, status=1).stderr
     reader.git("checkout", "--", "d.csv")

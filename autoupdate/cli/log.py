@@ -95,7 +95,7 @@ def _show_versions(checkout: "Checkout", name: str, limit: int, counts: bool | N
         total = f"{counted['new']:,}" if counted and comparison and not comparison.unchanged_members else ""
         change = diff_words.summary(comparison) if comparison else ""
         pointer = version.pointer
-        what = [snapshot.key, pointer.md5[:8], words.size(pointer), total, change]
+        what = [snapshot.path, pointer.md5[:8], words.size(pointer), total, change]
         rows.append([short_time(version.time), version.label, *what, version.subject])
     headings = ("Version", "Commit", "Snapshot", "MD5", "Size", "Rows", "Change", "Subject")
     console.show(console.table(headings, rows) if rows else console.line("No versions yet."))

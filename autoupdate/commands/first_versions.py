@@ -2,7 +2,7 @@
 
 from autoupdate.base.errors import UpdateError
 from autoupdate.commands import keeping
-from autoupdate.commands.working_tree import inside_root, read_document, write_data, write_document
+from autoupdate.commands.working_tree import read_document, write_document
 from autoupdate.model.results import Outcome, Result
 from autoupdate.report import words
 from autoupdate.snapshot import fields
@@ -24,8 +24,7 @@ def keep(checkout: Checkout, result: Result, key: str) -> str:
     if snapshot.in_git:
         if snapshot.privacy is not Privacy.PUBLIC:
             refuse_if_private(snapshot, bool(keeping.is_private_repository(checkout)))
-        write_data(content, inside_root(checkout, snapshot.path))
-        keeping.keep_in_git(checkout, snapshot.path, is_folder=content.pointer.is_folder)
+        keeping.put_in_git(checkout, snapshot.path, content)
     else:
         checkout.stores.upload(snapshot, content)
     document = edit(read_document(checkout, snapshot.file), member.fetched.meta)

@@ -16,7 +16,7 @@ from autoupdate.snapshot.edit import REMOVE, edit
 from autoupdate.snapshot.git_rules import Rule
 from autoupdate.snapshot.outputs import FETCHED_MD5
 from autoupdate.snapshot.update import Output, Snapshot
-from autoupdate.store.in_git import refuse_if_large, refuse_if_private
+from autoupdate.store.in_git import refuse_if_echoing, refuse_if_large, refuse_if_private
 from autoupdate.store.objects import new_path
 from autoupdate.workspace.checkout import Checkout
 
@@ -73,6 +73,13 @@ def keep_in_git(checkout: Checkout, path: str, *, is_folder: bool) -> None:
             git.run("update-index", "--", file)
 
 
+def put_in_git(checkout: Checkout, path: str, content: Content) -> None:
+    """Writes data that git doesn't have yet, so that the next `git add` takes all of it, whatever is ignored."""
+    write_data(content, inside_root(checkout, path))
+    keep_in_git(checkout, path, is_folder=content.pointer.is_folder)
+    checkout.clone.run("--literal-pathspecs", "add", "--force", "--intent-to-add", "--", path)
+
+
 def _write_rule(checkout: Checkout, rule: Rule, *, present: bool = True) -> None:
     file = inside_root(checkout, rule.file)
     if file.is_symlink():
@@ -117,14 +124,16 @@ def _move_to_git(checkout: Checkout, snapshot: Snapshot) -> None:
     if snapshot.pointer:
         content = load(checkout, snapshot)
         refuse_if_large(snapshot, content.path, "Leave it in the store.")
+        refuse_if_echoing(snapshot, content.path)
         if target.exists() and not retrieve.is_kept(checkout, snapshot, hash_path(target)):
             raise UpdateError(
                 f"{snapshot.path} holds data that is in no store. Move it away, or `dvc add` and push it."
             )
         own = new_path(checkout.scratch, snapshot.name)
         copy(content.path, own)  # The working copy may be a link into DVC's cache.
-        write_data(Content(own, content.pointer), target)
-    keep_in_git(checkout, snapshot.path, is_folder=target.is_dir())
+        put_in_git(checkout, snapshot.path, Content(own, content.pointer))
+    else:
+        keep_in_git(checkout, snapshot.path, is_folder=target.is_dir())
     write_document(checkout, marked_for_git(checkout, document, snapshot))
 
 

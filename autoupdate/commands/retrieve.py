@@ -1,5 +1,6 @@
 """`pull` and `restore`: bringing a version into the working tree."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,11 @@ from autoupdate.workspace.checkout import Checkout
 
 
 def pull(checkout: Checkout, snapshot: Snapshot, revision: str | None, target: Path | None, force: bool) -> Path:
-    output = at_revision(checkout, snapshot, revision) if revision else snapshot
+    output: Output = snapshot
+    if revision:
+        output = at_revision(checkout, snapshot, revision)
+    elif snapshot.in_git:  # The working copy is what may have to be replaced.
+        output = replace(snapshot, commit=checkout.clone.resolve("HEAD"))
     content = load(checkout, output)
     if not target and checkout.layout.dvc_project(snapshot.file) is not None:
         checkout.stores.save(output, content)  # Or DVC would take the file for unsaved work.

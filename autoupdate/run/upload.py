@@ -6,7 +6,7 @@ from pathlib import Path
 
 from autoupdate.model.results import Member, Outcome, Result
 from autoupdate.proposal.survey import ProposalState
-from autoupdate.store.in_git import refuse_if_large, refuse_if_private
+from autoupdate.store.in_git import refuse_if_echoing, refuse_if_large, refuse_if_private
 from autoupdate.store.objects import new_path
 from autoupdate.workspace.checkout import Workspace
 
@@ -37,6 +37,7 @@ def _check_what_git_keeps(workspace: Workspace, result: Result) -> None:
         if member.snapshot.in_git and member.content:
             refuse_if_private(member.snapshot, may_be_private)
             refuse_if_large(member.snapshot, member.content.path)
+            refuse_if_echoing(member.snapshot, member.content.path)
 
 
 def _kept(member: Member, folder: Path) -> Member:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 
 from autoupdate.base.errors import UpdateError
 from autoupdate.git.tree import Tree
@@ -18,12 +19,17 @@ def inherited(tree: Tree, snapshots: Sequence[Snapshot]) -> dict[str, Privacy]:
     scripted = [snapshot for snapshot in snapshots if snapshot.source.kind in ("script", "command")]
     levels: dict[str, Privacy] = defaultdict(lambda: Privacy.PUBLIC)
     reads: dict[str, list[Snapshot]] = defaultdict(list)
+
+    @cache  # Many scripts share an input.
+    def snapshots_at(path: str) -> list[Snapshot]:
+        return [other for other in snapshots if path == other.file or overlap(path, other.place)]
+
     for snapshot in scripted:
         owner = snapshot.source.owner
         if snapshot.source.private:  # A script runs once, with the `env` of all its snapshots.
             levels[owner] = max(levels[owner], Privacy.LIKELY_PRIVATE)
         for path in _inputs(tree, snapshot):
-            known = [other for other in snapshots if path == other.file or overlap(path, other.place)]
+            known = snapshots_at(path)
             reads[owner] += known
             if path != snapshot.file and all(path != other.file for other in known):
                 levels[owner] = max(levels[owner], _of_other_input(tree, path))

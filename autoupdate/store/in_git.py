@@ -1,10 +1,13 @@
 """Data that git tracks beside its pointer: an output with DVC's `cache: false`."""
 
 import glob
+import json
+import os
 import posixpath
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
+from urllib.parse import quote
 
 from autoupdate.base.content import Content, Pointer, hash_path, matches
 from autoupdate.base.errors import UpdateError
@@ -16,10 +19,15 @@ from autoupdate.snapshot.update import Output, Privacy, Snapshot, moving_command
 from autoupdate.store.objects import new_path
 
 _MOST_BYTES = 50_000_000  # GitHub warns from about here, and refuses twice as much.
+_SHORTEST_SECRET = 8  # A shorter value could be in the data by chance.
+
+
+def _files(data: Path) -> list[Path]:
+    return [file for file in (data, *data.rglob("*")) if file.is_file()]
 
 
 def refuse_if_large(output: Output, data: Path, way_out: str = "") -> None:
-    size = max((file.stat().st_size for file in (data, *data.rglob("*")) if file.is_file()), default=0)
+    size = max((file.stat().st_size for file in _files(data)), default=0)
     if size > _MOST_BYTES:
         moving = f"Move it to a store with `{moving_command(output, 'store')}`; `autoupdate init --store URL` sets one."
         raise UpdateError(
@@ -40,6 +48,20 @@ def refuse_if_private(snapshot: Snapshot, private_repository: bool, way_out: str
         f"{snapshot.path} can't be kept in git unless the forge says that this repository is private: {cause}. "
         + (way_out or usual)
     )
+
+
+def refuse_if_echoing(snapshot: Snapshot, data: Path) -> None:
+    """Some sources repeat the request in their answer, key and all, and a commit is for ever."""
+    for name in sorted(snapshot.settings.variables):
+        value = os.environ.get(name, "").strip()
+        spellings = {os.fsencode(value), quote(os.fsencode(value), safe="").encode(), json.dumps(value)[1:-1].encode()}
+        if len(value) < _SHORTEST_SECRET:
+            continue
+        if any(spelling in text for text in map(Path.read_bytes, _files(data)) for spelling in spellings):
+            raise UpdateError(
+                f"{snapshot.path} holds the value of {name}, which would be committed. Take it out with a script, "
+                f"or move the data to a store with `{moving_command(snapshot, 'store')}`."
+            )
 
 
 class InGit:
