@@ -1,12 +1,14 @@
 """The manual keeps up with the product."""
 
 import re
+from importlib import import_module
 from pathlib import Path
 
 import pytest
 import yaml
 
 from autoupdate.base.limits import Limit
+from autoupdate.checks.registry import CHECKS, SWITCHES
 from autoupdate.cli import main
 from autoupdate.model.trailers import parse
 from autoupdate.snapshot.json_schema import dvc_file_schema, toml_schema
@@ -56,3 +58,16 @@ def test_the_settings_examples_are_valid(repo):
 def test_the_documented_record_is_read_and_written_alike():
     [trailers] = examples("docs/architecture.md", "text")
     assert parse(f"Subject\n\n{trailers}").trailers() == trailers
+
+
+def test_the_table_of_holds_follows_the_registry():
+    rows = "".join(f"| `{name}` | {summary} |\n" for name, summary in SWITCHES.items())
+    assert rows in PAGES[ROOT / "docs/checks.md"], f"docs/checks.md should have these rows:\n{rows}"
+
+
+def test_every_module_with_a_check_is_registered():
+    modules = [
+        import_module(f"autoupdate.checks.{path.stem}") for path in (ROOT / "autoupdate/checks").glob("[a-z]*.py")
+    ]
+    defined = [module.CHECK for module in modules if hasattr(module, "CHECK")]
+    assert len(defined) > 10 and all(CHECKS.get(check.name) is check for check in defined)

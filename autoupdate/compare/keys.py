@@ -88,7 +88,7 @@ class _Guesser:
         glance = sample.glance(name)
         if name in _NEVER or any(cell[:1] in "[{" and cell[-1:] in "]}" for cell in glance):
             return False
-        if column == 0 or self._is_hinted(column) or not sample.is_quantity(name):
+        if column == 0 or is_row_number_name(name) or self._is_hinted(column) or not sample.is_quantity(name):
             return True
         if not all(map(str.isdecimal, glance)):
             return False

@@ -10,7 +10,9 @@ is_time_name = re.compile(rf"(?i:(^|[\W_])({_TIME})($|[\W_]))|[a-z](Year|Date|Ti
 is_id_name = re.compile(
     r"(?i:(^|[\W_])(id|key|code|iso\d?|uuid|symbol|fips|zip|sku|no|nr|geoid)($|[\W_]))|[a-z]I[dD]$"
 ).search
-is_row_number_name = re.compile(r"(?i)index|row|row.?(number|num|no)|unnamed: 0|column 1|#|_id|fid|objectid").fullmatch
+is_row_number_name = re.compile(
+    r"(?i)index|row|row.?(number|num|no)|unnamed: 0|column 1|#|_id|fid|objectid|(\w+ )?position"
+).fullmatch
 is_name_name = re.compile(r"(?i)name|title|label|nom[eb]?\b").search
 
 # The parts of a date that is spread over several columns.

@@ -1,5 +1,6 @@
 """A table's period and key are found however they are spelled."""
 
+import json
 from datetime import date, timedelta
 
 import pytest
@@ -88,3 +89,9 @@ def test_a_key_that_repeats_in_a_few_rows_is_kept(diff):
     new = [["p0", 0.6], *old[1:]]
     comparison = diff(as_csv(old, ["place", "area"]), as_csv(new, ["place", "area"]))
     assert (comparison.tables[0].key, comparison.tables[0].rows.changed, comparison.verdict) == (("place",), 1, "pass")
+
+
+def test_nested_lists_are_keyed_by_position(diff):
+    old, new = ({"places": [{"values": [[7 + n % 5] for n in range(days)]} for _ in range(4)]} for days in (30, 31))
+    (table,) = diff(json.dumps(old), json.dumps(new), "data.json").tables
+    assert (table.key, table.rows.added) == (("parent position", "position"), 4)
