@@ -115,7 +115,8 @@ def leaked(secret, text):
     return next((text[max(at - 150, 0) : at + 50] for piece in pieces if (at := text.find(piece)) >= 0), None)
 
 
-@pytest.mark.parametrize("seed", [1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (2, 3))])
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", [1, 2, 3])
 def test_no_eight_characters_of_an_echoed_secret_get_out(hosted, publisher, seed):
     dice = random.Random(seed)
     # Letters alone look like words, so they get past the second guard on errors wherever the first is missing.
