@@ -209,6 +209,8 @@ def test_accepting_our_own_pull_request_lets_it_be_merged_before_the_next_run(ho
     assert hosted.status() == "failure"
     runner.cli("review", env=event(hosted, LABELLED, **pull | {"labels": [ACCEPT]}))
     assert hosted.status() == "success"
+    runner.cli("review", env=event(hosted, {"action": "unlabeled", "label": ACCEPT}, **pull), status=1)
+    assert hosted.status() == "failure"
 
 
 def test_a_hold_that_only_the_run_could_know_of_stays(repo, publisher):

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from autoupdate.base.errors import Error, SetupError, UpdateError
-from autoupdate.commands.review_acceptance import Acceptance, acceptance, lift_hold
+from autoupdate.commands.review_acceptance import Acceptance, acceptance, lift_hold, restore_hold
 from autoupdate.commands.review_event import PullRequestEvent
 from autoupdate.commands.review_past import Past
 from autoupdate.commands.review_range import changed_files, starting_point
@@ -69,8 +69,10 @@ def review(checkout: Checkout, base: str | None, *, accept: bool) -> Review:
     held = [member for member in result.members if any(finding.verdict == "hold" for finding in member.findings)]
     is_ours = bool(record) and not event.from_fork and _only_runs_made(commits, head, event)
     result = replace(result, acceptance=acceptance(checkout, event, held, is_ours))
-    if result.acceptance.given and record:
+    if record and result.acceptance.given:
         lift_hold(checkout, event, record)
+    elif record:
+        restore_hold(checkout, event, record)
     return result
 
 

@@ -65,11 +65,22 @@ def _has(checkout: Checkout, tree: Tree, member: Member) -> bool:
 
 def lift_hold(checkout: Checkout, event: PullRequestEvent, record: Record) -> None:
     """Turns a run's red status green, or a protected base would refuse the accepted data until the next run."""
-    if not event.head or record.fingerprint not in event.body or not token_from_environment():
-        return  # Unless the description is of this data, the person has not read why it was held.
+    if record.fingerprint in event.body:  # Or the description is of other data, and nobody has read why this is held.
+        _change_status(checkout, event, "failure", "success", "Accepted by a reviewer.")
+
+
+def restore_hold(checkout: Checkout, event: PullRequestEvent, record: Record) -> None:
+    """A run remembers the status that it set, so it wouldn't notice that ours is still there."""
+    if record.holds and event.label_was_removed:
+        _change_status(checkout, event, "success", "failure", f"Held ({', '.join(record.holds)}).")
+
+
+def _change_status(checkout: Checkout, event: PullRequestEvent, old: str, new: str, description: str) -> None:
+    if not event.head or event.from_fork or not token_from_environment():
+        return
     try:
         _, forge = checkout.connect()
-        if forge.statuses(event.head).get(STATUS) == "failure":
-            forge.set_status(event.head, STATUS, "success", "Accepted by a reviewer.")
+        if forge.statuses(event.head).get(STATUS) == old:
+            forge.set_status(event.head, STATUS, new, description)
     except Error as error:
-        log.warning(f"the status {STATUS} stays red until the next run", detail=str(error))
+        log.warning(f"could not set the status {STATUS}", detail=str(error))

@@ -6,6 +6,8 @@ from typing import Any
 from autoupdate.model.results import ACCEPT
 from autoupdate.workspace.checkout import actions_event
 
+_LABEL_CHANGES = ("unlabeled", "label_updated", "label_cleared")  # The last two are Gitea's.
+
 
 @dataclass(frozen=True)
 class PullRequestEvent:
@@ -20,6 +22,7 @@ class PullRequestEvent:
     from_fork: bool
     has_accept_label: bool
     label_is_new: bool  # Nothing has happened to the pull request since the label was added.
+    label_was_removed: bool
 
     @classmethod
     def read(cls) -> "PullRequestEvent":
@@ -27,6 +30,7 @@ class PullRequestEvent:
         pull = event.get("pull_request") or {}
         head, base = pull.get("head") or {}, pull.get("base") or {}
         action, label = event.get("action", "opened"), (event.get("label") or {}).get("name")
+        has_label = any(each["name"] == ACCEPT for each in pull.get("labels") or ())
         return cls(
             number=pull.get("number") or event.get("number"),
             body=pull.get("body") or "",
@@ -35,6 +39,7 @@ class PullRequestEvent:
             base=base.get("sha"),
             base_branch=base.get("ref"),
             from_fork=(head.get("repo") or {}).get("full_name") != (base.get("repo") or {}).get("full_name"),
-            has_accept_label=any(each["name"] == ACCEPT for each in pull.get("labels") or ()),
+            has_accept_label=has_label,
             label_is_new=action == "opened" or (action == "labeled" and label == ACCEPT),
+            label_was_removed=action in _LABEL_CHANGES and not has_label,
         )

@@ -13,84 +13,104 @@ from autoupdate.report import alerts
 from autoupdate.run import notify
 from autoupdate.run.dashboard_issue import Dashboard
 from autoupdate.run.outbox import TO_DASHBOARD, Outbox, recipient_of
+from autoupdate.snapshot.update import Update
 from autoupdate.workspace.checkout import Workspace
 
 
-def announce(workspace: Workspace, results: Sequence[Result]) -> None:
-    dashboard = None
-    if workspace.forge and _wants_dashboard(workspace):
-        with _optional("update the dashboard"):
-            dashboard = Dashboard(workspace, workspace.forge)
-            dashboard.refresh()
-    _alert(workspace, results, dashboard)
-    _beat(workspace, results)
+class Announcer:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._outbox = Outbox()
+        self._to_remember: dict[str, dict[str, object]] = {}  # Fields of the run state, by slug.
+        self._dashboard: Dashboard | None = None
+        has_issues = workspace.forge and workspace.forge.repository.get("has_issues", True)
+        self._wants_dashboard = bool(has_issues and workspace.project.settings.dashboard and workspace.updates)
 
+    def proposals(self, results: Sequence[Result]) -> None:
+        """Called as soon as they are published, since the job may be ended before the run is through."""
+        proposed = [result for result in results if result.outcome is Outcome.PROPOSED and self._urls(result.update)]
+        for result in proposed:
+            self._take_unsent(result.update)
+            self._to_chat(result.update, "held" if result.held else "proposed", alerts.proposal(result))
+        if proposed:
+            self._outbox.send_to_chat()
+            self._save()
 
-def _wants_dashboard(workspace: Workspace) -> bool:
-    has_issues = workspace.forge and workspace.forge.repository.get("has_issues", True)
-    return bool(has_issues and workspace.project.settings.dashboard and workspace.updates)
+    def finish(self, results: Sequence[Result]) -> None:
+        """Called once the results are in the run state."""
+        workspace = self._workspace
+        if workspace.forge and self._wants_dashboard:
+            with _optional("update the dashboard"):
+                self._dashboard = Dashboard(workspace, workspace.forge)
+                self._dashboard.refresh()
+        for result in results:
+            state = self._take_unsent(result.update)
+            self._of_failures(result.update, state)
+            self._of_staleness(result.update, state)
+        self._outbox.send_to_chat()
+        if self._dashboard:
+            with _optional("send an alert, so the next run tries again"):
+                self._outbox.post_on(self._dashboard)
+        self._save()
+        _beat(workspace, results)
 
+    def _urls(self, update: Update) -> list[str]:
+        return list(dict.fromkeys([*self._workspace.project.settings.notify_urls, *update.settings.notify_urls]))
 
-class _News:
-    """What one update's people have not heard yet, and what to remember once it is in the outbox."""
+    def _take_unsent(self, update: Update) -> State:
+        """Puts what earlier runs could not send into the outbox, and returns the update's state."""
+        state = self._workspace.ledger[update.slug]
+        if update.slug not in self._to_remember:
+            self._to_remember[update.slug] = {}
+            self._outbox.add(update, self._urls(update), state.unsent)
+        return state
 
-    def __init__(self, workspace: Workspace, result: Result, dashboard: Dashboard | None) -> None:
-        self._update = result.update
-        self._state = workspace.ledger[result.update.slug]
-        self._has_dashboard = _wants_dashboard(workspace)
-        self._link = dashboard.url if dashboard else ""
-        self.urls = list(dict.fromkeys([*workspace.project.settings.notify_urls, *result.update.settings.notify_urls]))
-        self.messages = list(self._state.unsent)
-        self.fields: dict[str, object] = {}
-        if result.outcome is Outcome.PROPOSED:
-            self._to_chat("held" if result.held else "proposed", alerts.proposal(result))
-        self._of_failures()
-        self._of_staleness()
-
-    def _of_failures(self) -> None:
-        state = self._state
-        alert = health.alert(self._update, state)
+    def _of_failures(self, update: Update, state: State) -> None:
+        alert = health.alert(update, state)
         if alert == state.announced:
             return
-        self.fields |= {"announced": alert, "alerts": state.alerts + 1}
-        self._to_dashboard(alert or "recovered", state.alerts, state.failing_since)
+        self._to_remember[update.slug] |= {"announced": alert, "alerts": state.alerts + 1}
+        self._to_dashboard(update, state, alert or "recovered", state.alerts, state.failing_since)
         if alert == "disabled":
-            self._to_chat(alert, f"{alerts.disabled(state)} {self._link}")
+            self._to_chat(update, alert, self._with_link(alerts.disabled(state)))
 
-    def _of_staleness(self) -> None:
-        since = staleness.quiet_since(self._state)
+    def _of_staleness(self, update: Update, state: State) -> None:
+        since = staleness.quiet_since(state)
         # While it fails we can't know, and its people hear of that instead.
-        if self._state.failures or since == self._state.announced_stale:
+        if state.failures or since == state.announced_stale or not staleness.is_stale(update, state, clock.now()):
             return
-        if staleness.is_stale(self._update, self._state, clock.now()):
-            self.fields["announced_stale"] = since
-            self._to_dashboard("stale", since)
-            self._to_chat("stale", f"{alerts.stale(self._update, self._state)} {self._link}")
+        self._to_remember[update.slug]["announced_stale"] = since
+        self._to_dashboard(update, state, "stale", since)
+        self._to_chat(update, "stale", self._with_link(alerts.stale(update, state)))
 
-    def _to_chat(self, event: str, text: str) -> None:
-        for url in self.urls:
-            self.messages.append(Message(time=clock.now(), event=event, text=text, recipient=recipient_of(url)))
+    def _with_link(self, text: str) -> str:
+        return f"{text} {self._dashboard.url}" if self._dashboard else text
 
-    def _to_dashboard(self, event: str, *occasion: object) -> None:
-        if self._has_dashboard:
-            text = alerts.comment(self._update, self._state, event)
-            marker = alerts.marker(self._update.slug, event, *occasion)
+    def _to_chat(self, update: Update, event: str, text: str) -> None:
+        urls = self._urls(update)
+        messages = [Message(time=clock.now(), event=event, text=text, recipient=recipient_of(url)) for url in urls]
+        self._outbox.add(update, urls, messages)
+
+    def _to_dashboard(self, update: Update, state: State, event: str, *occasion: object) -> None:
+        if self._wants_dashboard:
+            text, marker = alerts.comment(update, state, event), alerts.marker(update.slug, event, *occasion)
             message = Message(time=clock.now(), event=event, text=text, recipient=TO_DASHBOARD, marker=marker)
-            self.messages.append(message)
+            self._outbox.add(update, [], [message])
+
+    def _save(self) -> None:
+        unsent = self._outbox.unsent()
+        edits = {
+            slug: partial(_with, fields | {"unsent": unsent.get(slug, [])})
+            for slug, fields in self._to_remember.items()
+        }
+        with _optional("save the run state"):
+            self._workspace.ledger.save(edits)
 
 
-def _alert(workspace: Workspace, results: Sequence[Result], dashboard: Dashboard | None) -> None:
-    outbox, fields = Outbox(), {}
-    for result in results:
-        news = _News(workspace, result, dashboard)
-        outbox.add(result.update, news.urls, news.messages)
-        if news.messages or news.fields:
-            fields[result.update.slug] = news.fields
-    outbox.deliver(dashboard)
-    unsent = outbox.unsent()
-    edits = {slug: partial(_with, values | {"unsent": unsent.get(slug, [])}) for slug, values in fields.items()}
-    with _optional("save the run state"):
-        workspace.ledger.save(edits)
+def announce(workspace: Workspace, results: Sequence[Result]) -> None:
+    announcer = Announcer(workspace)
+    announcer.proposals(results)
+    announcer.finish(results)
 
 
 def _with(values: dict[str, object], state: State) -> State:

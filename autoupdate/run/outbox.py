@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
-from itertools import groupby
 
 from autoupdate.base import clock, log
 from autoupdate.base.content import digest
@@ -28,6 +27,7 @@ class _Letter:
     message: Message
     url: str | None  # None for the dashboard.
     number: int  # Its place in `notify_urls`, to name it by in the log.
+    tried: bool = False
     sent: bool = False
 
 
@@ -38,50 +38,46 @@ def recipient_of(url: str) -> str:
 
 class Outbox:
     def __init__(self) -> None:
-        self._letters: list[_Letter] = []
+        self._letters: dict[tuple[str, str, str], _Letter] = {}  # By slug, recipient and event, oldest first.
+        self._failures: Counter[str] = Counter()
 
     def add(self, update: Update, urls: Sequence[str], messages: Sequence[Message]) -> None:
-        """Oldest first. Of several for one recipient and event, only the newest is still news."""
+        """A message replaces an earlier one for the same recipient and event, which is no longer news."""
         addresses: dict[str, str | None] = {TO_DASHBOARD: None, **{recipient_of(url): url for url in urls}}
-        newest = {(message.recipient, message.event): message for message in messages}
         for message in messages:
-            is_news = newest[message.recipient, message.event] is message and clock.now() - message.time < _KEPT_FOR
-            if is_news and message.recipient in addresses:
+            if message.recipient in addresses and clock.now() - message.time < _KEPT_FOR:
+                key = update.slug, message.recipient, message.event
                 number = list(addresses).index(message.recipient)
-                self._letters.append(_Letter(update, message, addresses[message.recipient], number))
-
-    def deliver(self, dashboard: Dashboard | None) -> None:
-        self._notify()
-        try:
-            if dashboard:
-                self._comment(dashboard)
-        except UpdateError as error:
-            log.warning("could not send an alert; the next run tries again", detail=str(error))
+                self._letters.pop(key, None)
+                self._letters[key] = _Letter(update, message, addresses[message.recipient], number)
 
     def unsent(self) -> dict[str, list[Message]]:
         """By slug."""
-        left = (letter for letter in self._letters if not letter.sent)
-        by_slug = groupby(left, key=lambda letter: letter.update.slug)
-        return {slug: [letter.message for letter in letters] for slug, letters in by_slug}
+        by_slug: dict[str, list[Message]] = {}
+        for letter in self._letters.values():
+            if not letter.sent:
+                by_slug.setdefault(letter.update.slug, []).append(letter.message)
+        return by_slug
 
-    def _notify(self) -> None:
-        failures: Counter[str] = Counter()
-        for letter in self._letters:
-            if not letter.url or failures[letter.url] >= _FAILURES_A_RUN:
+    def send_to_chat(self) -> None:
+        """Tries each message once in a run."""
+        for letter in self._letters.values():
+            if not letter.url or letter.tried or self._failures[letter.url] >= _FAILURES_A_RUN:
                 continue
+            letter.tried = True
             update, message = letter.update, letter.message
             text = f"{update.settings.notify or ''} {message.text}".strip()
             try:
                 notify.send(letter.url, message.event, f"{update.name}: {message.event}", text)
             except UpdateError as error:
-                failures[letter.url] += 1
+                self._failures[letter.url] += 1
                 detail = f"recipient {letter.number}: {error}"
                 log.warning("could not notify; the next run tries again", update=update.name, detail=detail)
             else:
                 letter.sent = True
 
-    def _comment(self, dashboard: Dashboard) -> None:
-        letters = [letter for letter in self._letters if not letter.url]
+    def post_on(self, dashboard: Dashboard) -> None:
+        letters = [letter for letter in self._letters.values() if not letter.url]
         size = 1 if len(letters) <= _SEPARATE_COMMENTS else _ALERTS_A_COMMENT
         for start in range(0, len(letters), size):
             batch = letters[start : start + size]
