@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
 from autoupdate.base.redact import excerpt
+from autoupdate.compare.exhibits import Charts, ColumnProfile, Listing, RowGroup
 from autoupdate.compare.expectations import Breach
 from autoupdate.compare.measures import Entities, Measures, Span
 
@@ -85,7 +86,7 @@ class MovedColumn:
     name: str
     cells: int
     median_change: float | None = None  # Of the sizes, whatever their sign.
-    largest_change: float | None = None
+    largest_change: float | None = None  # That of the largest move, for which a base near zero counts for less.
 
 
 @dataclass(frozen=True)
@@ -95,28 +96,8 @@ class Revision:
     old: str | None
     new: str | None
     change: float | None
-
-
-@dataclass(frozen=True)
-class Series:
-    column: str
-    entity: str  # The rest of the key; empty if there is none.
-    points: tuple[tuple[str, float | None, float | None], ...]  # Time, old value, new value.
-
-
-@dataclass(frozen=True)
-class Profile:
-    nulls: int
-    distinct: int
-    least: str | None
-    greatest: str | None
-
-
-@dataclass(frozen=True)
-class ColumnProfile:
-    name: str
-    old: Profile | None
-    new: Profile | None
+    row: str = ""  # The key in words: with the name of the entity, where the key has only its code.
+    is_move: bool = False  # From one number to another.
 
 
 @dataclass(frozen=True)
@@ -130,12 +111,15 @@ class TableDiff:
     columns_removed: tuple[str, ...] = ()
     renamed: tuple[tuple[str, str], ...] = ()  # Old and new names among those two, whose values were compared.
     moved: tuple[MovedColumn, ...] = ()
-    revisions: tuple[Revision, ...] = ()  # This and the next three are samples.
-    lost_keys: tuple[Cells, ...] = ()
-    added_rows: tuple[Cells, ...] = ()
-    removed_rows: tuple[Cells, ...] = ()
-    time_column: str = ""
-    series: tuple[Series, ...] = ()
+    is_reshaped: bool = False  # The values are in other columns than before, so the counts of rows say little.
+    long_rows: int = 0  # Of the new version, with more fields than the header has names.
+    revisions: tuple[Revision, ...] = ()  # The largest moves, in order; and then a few other revisions.
+    lost_keys: tuple[Cells, ...] = ()  # The first few.
+    totals: tuple[RowGroup, ...] = ()  # In a table of series: one for each kind of change,
+    groups: tuple[RowGroup, ...] = ()  # and the largest groups within those.
+    examples: Listing = field(default_factory=Listing)  # A few added and removed rows.
+    changed_rows: Listing = field(default_factory=Listing)  # For the HTML report.
+    charts: Charts = field(default_factory=Charts)
     profiles: tuple[ColumnProfile, ...] = ()
     period: Span | None = None
     entities: Entities | None = None
@@ -158,6 +142,7 @@ class TableDiff:
             "name": self.name,
             "key": list(self.key),
             "key_inferred": self.key_inferred,
+            "reshaped": self.is_reshaped,
             "cells_changed": self.cells_changed,
             "rows": asdict(self.rows),
             "columns": {"added": list(self.columns_added), "removed": list(self.columns_removed)},
@@ -173,7 +158,10 @@ class TableDiff:
             "removed_count": entities.removed.count,
         }
         if show_values:
-            result["revisions"] = [{**asdict(revision), "key": list(revision.key)} for revision in self.revisions]
+            result["revisions"] = [
+                {"key": list(each.key), "column": each.column, "old": each.old, "new": each.new, "change": each.change}
+                for each in self.revisions
+            ]
             result["lost_keys"] = [list(key) for key in self.lost_keys]
         return result
 
@@ -217,7 +205,9 @@ class Comparison:
     @property
     def verdict(self) -> Verdict:
         verdicts = {finding.verdict for finding in self.findings}
-        return "fail" if "fail" in verdicts else "hold" if "hold" in verdicts else "pass"
+        if "fail" in verdicts:
+            return "fail"
+        return "hold" if "hold" in verdicts else "pass"
 
     @property
     def outcome(self) -> str:
@@ -232,7 +222,10 @@ class Comparison:
         return shown(self, show_values)._as_json(show_values)
 
     def _as_json(self, show_values: bool) -> dict[str, Any]:
+        from autoupdate.compare.story import tell
+
         return {
+            "story": tell(self),
             "same": self.same,
             "verdict": self.verdict,
             "not_checked": self.not_checked or None,

@@ -10,7 +10,8 @@ from typing import Any
 
 from autoupdate.base.redact import redact
 from autoupdate.compare.differences import QUOTED_NAMES, Comparison, FileDiff, Finding, TableDiff, counted, quoted
-from autoupdate.compare.measures import Count
+from autoupdate.compare.exhibits import Charts, RowGroup
+from autoupdate.compare.measures import Count, Measures
 
 # Our own words, in which `quoted` has masked the names; and what only the checks read.
 _NOT_FROM_DATA = {
@@ -22,7 +23,9 @@ _NOT_FROM_DATA = {
     "not_checked",
     "grain",
     "measures",
+    "change",
     "points",
+    "numbers",
     "sentence",
 }
 
@@ -107,7 +110,7 @@ def _table(table: TableDiff, number: int, known: Collection[str]) -> TableDiff:
     def named(names: Iterable[str]) -> tuple[str, ...]:
         return tuple(labels.get(name, "(a column)") for name in names)
 
-    entities, span = table.entities, table.period
+    entities, span, measures = table.entities, table.period, table.measures
     return TableDiff(
         table.name if table.name in known else f"(table {number})",
         table.rows,
@@ -120,6 +123,10 @@ def _table(table: TableDiff, number: int, known: Collection[str]) -> TableDiff:
         moved=tuple(
             replace(each, name=named([each.name])[0], median_change=None, largest_change=None) for each in table.moved
         ),
+        is_reshaped=table.is_reshaped,
+        long_rows=table.long_rows,
+        totals=tuple(RowGroup(each.change, each.rows, Count(each.entities.count)) for each in table.totals),
+        charts=Charts(unusable=table.charts.unusable),
         profiles=tuple(
             replace(
                 each,
@@ -141,4 +148,13 @@ def _table(table: TableDiff, number: int, known: Collection[str]) -> TableDiff:
             removed=Count(entities.removed.count),
         ),
         measurements=named(table.measurements),
+        measures=measures
+        and Measures(
+            keys_lost=measures.keys_lost,
+            long_rows=measures.long_rows,
+            vanished=tuple(
+                replace(each, columns=named(each.columns), names=Count(each.names.count)) for each in measures.vanished
+            ),
+            continued=named(measures.continued),
+        ),
     )

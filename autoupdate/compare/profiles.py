@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from autoupdate.compare.differences import Profile, shorten
+from autoupdate.compare.differences import shorten
+from autoupdate.compare.exhibits import Profile
 from autoupdate.compare.sample import Sample
 from autoupdate.tables.engine import Session
 

@@ -1,93 +1,157 @@
-"""Old against new over time, for charts."""
+"""Old against new over time, for charts. The differing rows tell which series to draw, and one scan fetches those."""
 
-import re
 from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import pairwise
 
-from autoupdate.compare.delta import Delta, relative_change
-from autoupdate.compare.differences import Series, label
-from autoupdate.compare.names import is_time_name
+from autoupdate.compare.delta import REMOVED, REVISED, Delta, count_of
+from autoupdate.compare.differences import TableDiff, shorten
+from autoupdate.compare.distance import move
+from autoupdate.compare.exhibits import Charts, Point, Series
+from autoupdate.compare.listings import either
+from autoupdate.compare.movements import Scale
+from autoupdate.compare.plots import Plot, choose_plot
 from autoupdate.compare.sample import Sample
+from autoupdate.compare.shape import Shape, name_of
+from autoupdate.compare.wanted import Wanted
 from autoupdate.tables.engine import literal
-from autoupdate.tables.values import is_period
 
-_MOST_COLUMNS = 8
-_MOST_ENTITIES = 300
-_MOST_POINTS = 150_000
+_LATEST = 30  # Earlier points that tell how far a series usually steps.
+_NEW_POINT = 0.01  # The surprise of a new point that is in line. It outranks revisions too small to see.
 
 
-def find_series(delta: Delta, sample: Sample, *, every: bool) -> tuple[str, tuple[Series, ...]]:
-    """The time column, and the series that was revised most; with `every`, also the next ones, as many as fit."""
+@dataclass(frozen=True)
+class _Room:
+    lines: int
+    series: int
+    points: int
+
+
+_FOR_A_DESCRIPTION = _Room(lines=4, series=24, points=100_000)
+_FOR_A_PAGE = _Room(lines=200, series=1000, points=500_000)
+
+
+def find_charts(delta: Delta, shape: Shape, diff: TableDiff, samples: tuple[Sample, Sample], wanted: Wanted) -> Charts:
+    room = _FOR_A_PAGE if wanted.profile else _FOR_A_DESCRIPTION
+    unusable = tuple(name for name in wanted.chart_choice.columns if name not in diff.columns)
+    plot = choose_plot(delta, shape, diff, None if unusable else wanted.chart_choice)
+    if not plot:
+        return Charts(unusable=unusable)
+    lines = dict(list(plot.lines.items())[: room.lines])
+    before, after = samples
+    scales = {
+        column: Scale(name, before if before.glance(name) else after)
+        for columns in lines.values()
+        for column in columns
+        for name in [delta.pair.names[column]]
+    }
+    most = max(min(room.series // len(lines), room.points // (len(scales) * plot.moments)), 1)
+    entities = _entities(delta, plot, diff, scales, most + 1)
+    found = _series(delta, plot, lines, scales, entities[:most], room.points // len(scales))
+    found.sort(key=lambda series: -series.surprise)
+    is_complete = len(entities) <= most and len(lines) == len(plot.lines)
+    return Charts(plot.axis, tuple(found), is_complete, bool(wanted.chart_choice.y) and not unusable, unusable)
+
+
+def _id(cells_: Sequence[str]) -> str:
+    return f"hash({', '.join(cells_)})" if cells_ else "0"
+
+
+def _entities(delta: Delta, plot: Plot, diff: TableDiff, scales: Mapping[int, Scale], most: int) -> list[int]:
+    """Those that a reviewer should see first: with a far new value, a large revision, lost rows, or large values."""
+    if not plot.by:
+        return [0]
     pair = delta.pair
-    time = _time_column(delta, sample)
-    if time is None:
-        return "", ()
-    numeric = [
-        column
-        for column in dict.fromkeys([*delta.cells_changed, *pair.shared])
-        if column not in (*delta.key, time) and sample.is_numeric(pair.names[column])
-    ][: _MOST_COLUMNS if every else 1]
-    if not numeric:
-        return "", ()
-    # Where time is no part of the key, a point is the mean of all rows of its time.
-    entity = [column for column in delta.key if column != time and time in delta.key]
-    entities = _entities(delta, sample, entity, numeric[0], _MOST_ENTITIES if every else 1)
-    order = {cells: rank for rank, cells in enumerate(entities)}
-    wanted = "".join(f" and {_among(column, {cells[i] for cells in entities})}" for i, column in enumerate(entity))
+    fresh = diff.measures.fresh if diff.measures else ()
+    far = {pair.names.index(each.name): each.far.examples for each in fresh if each.far.examples}
 
-    group = ", ".join(f"c{column}" for column in (time, *entity))
-    means = ", ".join(f"avg({sample.as_number(pair.names[column], f'c{column}')})" for column in numeric)
+    def has_far(side: str, among: Sequence[int]) -> str:
+        tests = (f"{side}{column} in ({', '.join(map(literal, far[column]))})" for column in far if column in among)
+        return f"coalesce({' or '.join(tests) or 'false'}, false)"
+
+    shared = [column for column in scales if column in pair.shared]
+    # A number that is no longer one counts as a halving.
+    sizes = [
+        f"coalesce({scales[c].size(f'o{c}', f'n{c}')}, ({scales[c].number(f'o{c}')} is not null)::int)"
+        for c in shared
+        if c in delta.cells_changed
+    ]
+    size = f"case when {REVISED} then greatest({', '.join(sizes) or '0'}) else 0 end"
+    value = scales[shared[0]].number(f"n{shared[0]}") if shared else "0"
+    rows = (
+        f"select {_id([either(column) for column in plot.by])} as id, {has_far('n', shared)} as is_far, "
+        f"{size} as size, {REMOVED} as is_lost, {value} as value from delta"
+    )
+    if added := [column for column in scales if pair.names[column] in diff.columns_added]:
+        rows += (
+            f" union all select {_id([f'c{column}' for column in plot.by])}, {has_far('c', added)}, 0, false, "
+            f"{scales[added[-1]].number(f'c{added[-1]}')} from {pair.new.rows}"
+        )
+    lost_share = f"{count_of('is_lost')} / {plot.moments}"
+    order = f"bool_or(is_far) desc, round(greatest(max(size), {lost_share}), 2) desc, max(abs(value)) desc, id"
+    return [
+        entity for (entity,) in pair.session.all(f"select id from ({rows}) group by id order by {order} limit {most}")
+    ]
+
+
+def _series(
+    delta: Delta,
+    plot: Plot,
+    lines: Mapping[str, Sequence[int]],
+    scales: Mapping[int, Scale],
+    entities: Sequence[int],
+    most_rows: int,
+) -> list[Series]:
+    if not entities:
+        return []
+    pair = delta.pair
+    means = ", ".join(f"avg({scale.number(f'c{column}')})" for column, scale in scales.items())
     sides = " union all ".join(
-        f"select {side}, {group}, {means} from {rows.with_blanks} where c{time} is not null{wanted} group by all"
+        f"select {side} as side, {_id([f'c{column}' for column in plot.by])} as id, {plot.text} as text, "
+        f"min({name_of(plot.names, 'c')}), count(*), [{means}] from {rows.with_blanks} "
+        f"where id in ({', '.join(map(str, entities))}) and text is not null group by all"
         for side, rows in enumerate((pair.old, pair.new))
     )
-    points: dict[tuple[int, int], dict[str, list[float | None]]] = defaultdict(dict)
-    for side, moment, *rest in pair.session.all(
-        f"from ({sides}) order by 2 desc, 1 limit {_MOST_POINTS // len(numeric)}"
-    ):
-        rank = order.get(tuple(rest[: len(entity)]))
-        for index, value in enumerate(rest[len(entity) :]):
-            if rank is not None and value is not None and is_period(moment):
-                # Rounded, because a mean's last digits depend on the order of its terms.
-                points[index, rank].setdefault(moment, [None, None])[side] = float(f"{value:.12g}")
-    series = (
-        Series(
-            pair.names[numeric[index]],
-            label(entities[rank]),
-            tuple(
-                (moment, old, new)
-                for moment, (old, new) in sorted(values.items(), key=lambda item: _in_time_order(item[0]))
-            ),
-        )
-        for (index, rank), values in sorted(points.items())
-        if len(values) > 1
+    rows = pair.session.all(
+        f"select {plot.time} as time, * from ({sides}) where time is not null "
+        f"order by try_cast(time::varchar as double) desc, time desc, side desc, id limit {2 * most_rows}"
     )
-    return pair.names[time], tuple(series)
+    titles = {column: title for title, columns in lines.items() for column in columns}
+    values: dict[tuple[int, str], dict[str, list[float | None]]] = defaultdict(dict)
+    names, averaged = {}, set()
+    for time, side, entity, _, name, count, numbers in reversed(rows):
+        names[entity] = name
+        if count > 1:
+            averaged.add(entity)
+        moment = plot.label(time) if isinstance(time, datetime) else shorten(time, 30)
+        for column, number in zip(scales, numbers, strict=True):
+            point = values[entity, titles[column]].setdefault(plot.periods.get(column, moment), [None, None])
+            # A mean's last digits depend on the order of its terms.
+            point[side] = float(f"{number:.12g}") if count > 1 and number else number
+    found = []
+    for entity in entities:
+        for title, columns in lines.items():
+            points = tuple(
+                (at, old, new) for at, (old, new) in values[entity, title].items() if (old, new) != (None,) * 2
+            )
+            if len(points) > 1 and any(old != new for _, old, new in points):
+                surprise = _surprise(points, scales[columns[-1]].floor)
+                found.append(Series(title, names[entity], points, surprise, entity in averaged))
+    return found
 
 
-def _in_time_order(period: str) -> str:
-    return re.sub(r"(?<=[WM])(?=\d$)", "0", period)  # Week 9 comes before week 10.
-
-
-def _time_column(delta: Delta, sample: Sample) -> int | None:
-    def holds_periods(column: int) -> bool:
-        cells = sample.glance(delta.pair.names[column])
-        named = is_time_name(delta.pair.names[column]) or (column in delta.key and "-" in "".join(cells))
-        return bool(named and cells) and sum(1 for _ in filter(is_period, cells)) >= 0.9 * len(cells)
-
-    steady = (column for column in (*delta.key, *delta.pair.shared) if column not in delta.cells_changed)
-    return next(filter(holds_periods, steady), None)
-
-
-def _entities(delta: Delta, sample: Sample, entity: list[int], column: int, most: int) -> list[tuple[str | None, ...]]:
-    """Those with the largest revisions first."""
-    if not entity:
-        return [()]
-    listed = ", ".join(f"coalesce(n{part}, o{part})" for part in entity)
-    size = f"max(case when in_old and in_new then abs({relative_change(delta, column, sample)}) end)"
-    return delta.pair.session.all(
-        f"select {listed} from delta group by all order by {size} desc nulls last, count(*) desc, {listed} limit {most}"
-    )
-
-
-def _among(column: int, values: set[str | None]) -> str:
-    return f"coalesce(c{column}, '') in ({', '.join(literal(value or '') for value in values) or 'null'})"
+def _surprise(points: Sequence[Point], floor: float) -> float:
+    """The largest of: a revision, the share of points lost, and how far a new point leaps beyond the usual step."""
+    both = [(old, new) for _, old, new in points if old is not None and new is not None]
+    revised = max((move(old, new, floor) - 1 for old, new in both if old != new), default=0)
+    lost = sum(new is None for _, _, new in points) / len(points)
+    earlier = [new for _, new in both[-_LATEST:]]
+    added = [new for _, old, new in points if old is None and new is not None]
+    if not added or not earlier:
+        return max(revised, lost, _NEW_POINT if added else 0)
+    step = max((abs(later - former) for former, later in pairwise(earlier)), default=0)
+    low, high = min(earlier) - step * len(added), max(earlier) + step * len(added)
+    leap = max(move(min(max(value, low), high), value, floor) - 1 for value in added)
+    return max(revised, lost, leap, _NEW_POINT)

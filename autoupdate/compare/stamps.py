@@ -1,10 +1,11 @@
-"""Spots a change that is only noise: the time of the fetch, the order of rows, or the last digits of numbers."""
+"""Spots a change that is only noise: the time of the fetch, row numbers, the order of rows, or last digits."""
 
 import json
 import re
 from dataclasses import dataclass
 
 from autoupdate.compare.differences import TableDiff
+from autoupdate.compare.names import is_id_name, is_row_number_name
 from autoupdate.compare.sample import Sample
 from autoupdate.tables.rules import Rules
 from autoupdate.tables.table import Table
@@ -31,6 +32,8 @@ def find_noise(old: Table, new: Table, diff: TableDiff) -> Noise | None:
         return None
     if diff.differs and _may_be_rounding(new, diff):
         return Noise((), reordered=False, rounding=True)
+    if diff.differs and (renumbering := _renumbering(old, new, diff)):
+        return renumbering
     if 0 < rows.added + rows.changed < rows.new:
         return None
     before, after = Sample(old), Sample(new)
@@ -42,9 +45,36 @@ def find_noise(old: Table, new: Table, diff: TableDiff) -> Noise | None:
     return Noise(tuple(stamps), before.rows(rest) != after.rows(rest)) if rest else None
 
 
+def _renumbering(old: Table, new: Table, diff: TableDiff) -> Noise | None:
+    """Where a column only numbers the rows, and the same rows now have other numbers."""
+    suspects = [name for name in diff.columns if is_row_number_name(name) or is_id_name(name)]
+    if not suspects or len(diff.columns) < 2:
+        return None
+    before, after = Sample(old), Sample(new)
+    for name in suspects:
+        rest = [other for other in diff.columns if other != name]
+        if not (_numbers_rows(name, before) and _numbers_rows(name, after)):
+            continue
+        if not diff.rows.added and [column.name for column in diff.moved] == [name]:
+            return Noise((name,), before.rows(rest) != after.rows(rest))
+        # The number may have been taken for the key. Then rows that only moved look revised.
+        was, now = (dict(zip(side.rows(rest), side.column(name), strict=True)) for side in (before, after))
+        kept = was.keys() & now.keys()
+        is_in_line = before.rows(rest) == after.rows(rest)
+        # One other column may as well be values that are now against the wrong ids.
+        if (is_in_line or len(rest) > 1) and sum(was[row] != now[row] for row in kept) > len(kept) / 2:
+            return Noise((name,), reordered=False)  # So that no suggestion is made without being tried.
+    return None
+
+
+def _numbers_rows(name: str, sample: Sample) -> bool:
+    cells = sample.column(name)
+    return len(set(cells)) == len(cells) > 2 and all(cell and cell.isdecimal() for cell in cells)
+
+
 def _may_be_rounding(table: Table, diff: TableDiff) -> bool:
     if not diff.key or diff.rows.added:  # Noise in the key, or in rows that have none, looks like other rows.
-        examples = [cell for row in diff.added_rows + diff.removed_rows for cell in row if cell]
+        examples = [cell for row in diff.examples.rows for cell in row.old + row.new if cell]
         return any(map(_LONG_FRACTION.search, examples))
     return all(
         column.largest_change is not None and abs(column.largest_change) <= NOISE_TOLERANCE

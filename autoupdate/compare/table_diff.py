@@ -1,24 +1,30 @@
 """Compares two versions of one table."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain
 from typing import TypeVar
 
 from autoupdate.compare.breaches import find_breaches
-from autoupdate.compare.delta import ADDED, REMOVED, example_rows, find_delta, lost_keys, movements
-from autoupdate.compare.differences import ColumnProfile, RowCounts, TableDiff
+from autoupdate.compare.delta import find_delta, lost_keys
+from autoupdate.compare.differences import RowCounts, TableDiff
+from autoupdate.compare.exhibits import ColumnProfile
 from autoupdate.compare.expectations import Breach
 from autoupdate.compare.extent import find_entities, find_span
+from autoupdate.compare.first_look import first_look
 from autoupdate.compare.key_count import count_keys
 from autoupdate.compare.keys import infer_key
+from autoupdate.compare.listings import changed_rows, example_rows, group_rows
 from autoupdate.compare.measuring import measure
+from autoupdate.compare.movements import movements, without_flags
 from autoupdate.compare.periods import datings
 from autoupdate.compare.profiles import profile
-from autoupdate.compare.relations import WIDEST_TABLE, Pair, is_large, load, relation, spooled
+from autoupdate.compare.relations import WIDEST_TABLE, Pair, is_large, load, ragged_rows, relation, spooled
 from autoupdate.compare.renames import plain_renames, renamed
 from autoupdate.compare.sample import Sample
-from autoupdate.compare.series import find_series
+from autoupdate.compare.series import find_charts
 from autoupdate.compare.shape import find_shape
 from autoupdate.compare.wanted import Wanted
 from autoupdate.tables.engine import EngineError, Session
@@ -34,6 +40,7 @@ class Request:
     rules: Rules
     scratch: Scratch
     wanted: Wanted
+    is_same: bool = False  # The content did not change, so its tables need only be counted.
 
 
 class TooLarge(Unreadable):
@@ -69,28 +76,29 @@ def _with_breaches(diff: TableDiff, table: Table, request: Request) -> TableDiff
 def describe(name: str, table: Table, request: Request) -> TableDiff:
     """A table that has no other version, as if all its rows were added."""
     key = declared_key(request.rules, name, table)
-    count, profiles = table.count, {}
+    count = table.count
     if count is None and (sample := Sample(table)).complete:
         count = sample.size
     if count is None:
         count = _count(table)
-    if request.wanted.profile and table.columns:
-        profiles = _with_engine(
-            lambda session, staged: profile(
-                session, relation(staged, table.columns).rows, table.columns, Sample(table)
-            ),
-            name,
-            [table],
-            request.scratch,
-        )
     described = TableDiff(
-        name,
-        RowCounts(0, count, added=count),
-        table.columns,
-        key=key if set(key) <= set(table.columns) else (),
-        profiles=tuple(ColumnProfile(column, None, figures) for column, figures in profiles.items()),
+        name, RowCounts(0, count, added=count), table.columns, key=key if set(key) <= set(table.columns) else ()
     )
+    if table.columns and count and not request.is_same:
+        look = partial(first_look, bare=described, ignored=request.rules.ignore_columns)
+        with suppress(TooLarge):  # No check needs this, so it is no reason for a hold.
+            described = _with_engine(look, name, [table], request.scratch)
+    if table.columns and (request.wanted.profile or request.wanted.export):
+        described = _with_engine(partial(_in_full, described, request), name, [table], request.scratch)
     return _with_breaches(described, table, request)
+
+
+def _in_full(described: TableDiff, request: Request, session: Session, table: Table) -> TableDiff:
+    rows, wanted = relation(table, table.columns).rows, request.wanted
+    if wanted.export and not request.is_same:
+        wanted.export.add_table(described.name, session, rows, table.columns, described.key)
+    profiles = profile(session, rows, table.columns, Sample(table)) if wanted.profile else {}
+    return replace(described, profiles=tuple(ColumnProfile(name, None, each) for name, each in profiles.items()))
 
 
 def _count(table: Table) -> int:
@@ -152,7 +160,9 @@ def _diff(name: str, request: Request, pair: Pair, old: Table, new: Table) -> Ta
     delta = find_delta(pair, key_count)
     shape = find_shape(delta, dates, before if before.size else after)
     span = find_span(delta, shape, before, after)
-    moved, revisions = movements(delta, before)
+    amounts = without_flags(shape, pair.names, before, after)
+    moved, revisions = movements(delta, amounts, before)
+    totals, groups = group_rows(delta, shape)
     keys_lost, lost_examples = lost_keys(delta)
     diff = TableDiff(
         name,
@@ -165,21 +175,40 @@ def _diff(name: str, request: Request, pair: Pair, old: Table, new: Table) -> Ta
         moved=moved,
         revisions=revisions,
         lost_keys=lost_examples,
-        added_rows=example_rows(delta, ADDED),
-        removed_rows=example_rows(delta, REMOVED),
+        totals=totals,
+        groups=groups,
+        examples=example_rows(delta, shape),
+        long_rows=ragged_rows(new)[0],
         period=span,
         entities=find_entities(delta, shape, span, before, after),
         measurements=tuple(compared[column] for column in shape.measurements),
         measures=replace(measure(delta, shape, span, (old, new), (before, after)), keys_lost=keys_lost),
     )
-    if (request.wanted.chart or request.wanted.profile) and diff.differs and diff.rows.new:
-        time_column, series = find_series(delta, after, every=request.wanted.profile)
-        diff = replace(diff, time_column=time_column, series=series)
-    if request.wanted.profile:
+    diff = replace(diff, is_reshaped=_is_reshaped(diff, before))
+    wanted = request.wanted
+    if (wanted.chart or wanted.profile) and diff.differs and diff.rows.new and not diff.is_reshaped:
+        diff = replace(diff, charts=find_charts(delta, amounts, diff, (before, after), wanted))
+    if wanted.profile:
         was = profile(pair.session, pair.old.rows, pair.names, before)
         now = profile(pair.session, pair.new.rows, pair.names, after)
-        diff = replace(diff, profiles=tuple(ColumnProfile(c, was.get(c), now.get(c)) for c in pair.names))
+        profiles = tuple(ColumnProfile(column, was.get(column), now.get(column)) for column in pair.names)
+        diff = replace(diff, profiles=profiles, changed_rows=changed_rows(delta, amounts, before))
+    if wanted.export:
+        wanted.export.add_changes(name, delta)
     return diff
+
+
+def _is_reshaped(diff: TableDiff, before: Sample) -> bool:
+    """Whether the values went from some columns to others, as when a wide table becomes a long one."""
+    continued = diff.measures.continued if diff.measures else ()
+    gone = [name for name in diff.columns_removed if name not in continued]
+    came = [name for name in diff.columns_added if name not in continued]
+    if not (gone and came and diff.rows.old and diff.rows.new):
+        return False
+    has_no_values_left = not diff.columns or (not diff.measurements and any(map(before.is_quantity, gone)))
+    fewer, more = sorted((diff.rows.old, diff.rows.new))
+    is_pivoted = more >= 1.5 * fewer and max(len(gone), len(came)) >= len(diff.columns)
+    return has_no_values_left or is_pivoted
 
 
 def _only_in(table: Table, other: Table, pair: Pair) -> tuple[str, ...]:

@@ -2,15 +2,34 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from autoupdate.base.content import digest
 from autoupdate.compare.expectations import Expectations
+
+if TYPE_CHECKING:
+    from autoupdate.compare.export import Export
+
+
+@dataclass(frozen=True)
+class ChartChoice:
+    """The `chart` setting. What it leaves out follows from the table."""
+
+    x: str = ""
+    y: tuple[str, ...] = ()
+    by: tuple[str, ...] | None = None
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(filter(None, (self.x, *self.y, *(self.by or ()))))
 
 
 @dataclass(frozen=True)
 class Wanted:
     chart: bool = True
     profile: bool = False  # All that the HTML report shows.
+    chart_choice: ChartChoice = ChartChoice()
+    export: "Export | None" = None  # Takes every changed row.
     expect: Expectations = field(default_factory=Expectations)
     last_keys: tuple[tuple[str, ...], ...] = ()  # Of the last accepted update's tables, as digests of column names.
 

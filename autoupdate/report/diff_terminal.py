@@ -10,6 +10,8 @@ from rich.text import Text
 from autoupdate.base.escape import one_line
 from autoupdate.compare.differences import Comparison, counted
 from autoupdate.compare.privacy import shown
+from autoupdate.compare.story import tell
+from autoupdate.compare.wording import file_change
 from autoupdate.report import diff_words
 from autoupdate.report.diff_words import Grid
 
@@ -35,18 +37,21 @@ def _parts(c: Comparison, name: str, show_values: bool) -> Iterator[RenderableTy
         yield Text(f"  To treat this as no change, set\n  {one_line(c.ignore)}")
     if c.same:
         return
+    yield Text("\n" + "\n".join(map(one_line, tell(c))))
     several = len(c.tables) + len(c.files) + c.unchanged_members > 1
     tables = [table for table in c.tables if table.differs or not several]
     for table in tables[:_MOST_SHOWN]:
         title = f"{one_line(table.name)}: " if several else ""
         yield Text.assemble("\n", (title, "bold"), one_line(diff_words.headline(table)))
-        for grid in diff_words.grids(table, show_values):
+        for grid in diff_words.grids(table):
             yield Text(f"\n{grid.title}", "bold")
             yield _table(grid)
+            if grid.note:
+                yield Text(one_line(grid.note), "dim")
     for file in c.files[:_MOST_SHOWN]:
         if several:
-            yield Text.assemble("\n", (one_line(file.name), "bold"), ": ", diff_words.file_change(file))
-        if show_values and file.lines:
+            yield Text.assemble("\n", (one_line(file.name), "bold"), ": ", file_change(file))
+        if file.lines and file.lines.excerpt:
             for line in file.lines.excerpt.split("\n"):
                 yield Text(one_line(line), _LINE_STYLES.get(line[:1], ""))
     if hidden := len(tables[_MOST_SHOWN:]) + len(c.files[_MOST_SHOWN:]):

@@ -1,22 +1,21 @@
 """A comparison as words and small grids of text, which the Markdown, terminal and HTML reports all show."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from autoupdate.compare.differences import (
-    Cells,
     Comparison,
-    FileDiff,
     Revision,
     TableDiff,
     common_start,
     counted,
-    label,
     quoted,
     shorten,
 )
+from autoupdate.compare.exhibits import RowChange, RowGroup
+from autoupdate.compare.wording import file_change, percent, size_text, stretch
 
-_WIDEST = 6  # Columns of example rows.
+_MOST_COLUMNS = 12
 
 
 class Data(str):
@@ -29,7 +28,7 @@ class Grid:
     header: tuple[str, ...]
     rows: list[tuple[str, ...]]
     left: int = 1  # The columns after so many hold figures.
-    minor: bool = False  # Not needed for a first judgement.
+    note: str = ""  # A sentence on what is left out, with names in “quotes”.
 
 
 def heading(comparison: Comparison) -> str:
@@ -57,8 +56,9 @@ def summary(comparison: Comparison) -> str:
 
 
 def _table_changes(tables: tuple[TableDiff, ...]) -> list[str]:
-    added, removed = sum(table.rows.added for table in tables), sum(table.rows.removed for table in tables)
-    revised = sum(table.rows.changed for table in tables)
+    counts = [table.rows for table in tables if not table.is_reshaped]
+    added, removed = sum(rows.added for rows in counts), sum(rows.removed for rows in counts)
+    revised = sum(rows.changed for rows in counts)
     more, fewer = (sum(len(t.columns_added) for t in tables), sum(len(t.columns_removed) for t in tables))
     parts = [
         (more, f"+{counted(more, 'column')}"),
@@ -66,96 +66,109 @@ def _table_changes(tables: tuple[TableDiff, ...]) -> list[str]:
         (added, f"+{counted(added, 'row')}"),
         (removed, f"−{counted(removed, 'row')}"),
         (revised, f"{revised:,} revised" if added or removed else f"{counted(revised, 'row')} revised"),
+        (len(tables) - len(counts), "rows can't be compared"),
     ]
     return [text for count, text in parts if count]
 
 
-def size_text(size: float) -> str:
-    for unit in ("bytes", "kB", "MB"):
-        if size < 1000:
-            return f"{size:.0f} {unit}" if unit == "bytes" else f"{size:.1f} {unit}"
-        size /= 1000
-    return f"{size:,.1f} GB"
-
-
-def file_change(file: FileDiff) -> str:
-    if file.new_size is None:
-        return "removed"
-    if file.old_size is None:
-        return f"new, {size_text(file.new_size)}"
-    if file.lines:
-        return f"+{counted(file.lines.added, 'line')}, −{counted(file.lines.removed, 'line')}"
-    return f"{size_text(file.old_size)} → {size_text(file.new_size)}, compared by bytes"
-
-
 def headline(table: TableDiff) -> str:
-    """One sentence or two, with names in “quotes”."""
+    """The counts and the key, with names in “quotes”."""
+    sentences = [_counts(table)]
+    if table.key and not table.is_reshaped:
+        sentences.append(f"{'Key (inferred)' if table.key_inferred else 'Key'}: {quoted(table.key)}.")
+    elif table.measures and table.differs and not table.is_reshaped:
+        sentences.append("No key tells rows apart, so a revised row counts as removed and added.")
+    if table.charts.unusable:
+        sentences.append(f"The chart setting is not used: both versions must have {quoted(table.charts.unusable)}.")
+    return " ".join(sentences)
+
+
+def _counts(table: TableDiff) -> str:
     rows = table.rows
     if not rows.old and not table.columns_added:
-        return (
-            f"{counted(rows.new, 'row')} in {counted(len(table.columns), 'column')}: {quoted(table.columns) or 'none'}."
-        )
+        columns = f"{counted(len(table.columns), 'column')}: {quoted(table.columns) or 'none'}"
+        return f"{counted(rows.new, 'row')} in {columns}."
     if not table.differs:
         return f"{counted(rows.new, 'row')}, with no cell changed."
-    counts = f"{rows.old:,} → {counted(rows.new, 'row')}: {rows.added:,} added, {rows.removed:,} removed"
-    if not table.key:
-        return f"{counts}. No key tells rows apart, so a revised row counts as removed and added."
-    return f"{counts}, {rows.changed:,} revised. Key{' (inferred)' * table.key_inferred}: {quoted(table.key)}."
+    totals = f"{rows.old:,} → {counted(rows.new, 'row')}"
+    if table.is_reshaped:
+        return f"{totals}, which can't be compared."
+    revised = f", {rows.changed:,} revised" if table.key else ""
+    return f"{totals}: {rows.added:,} added, {rows.removed:,} removed{revised}."
 
 
-def percent(change: float | None, sign: str = "+") -> str:
-    if change is None:
-        return ""
-    if change and abs(change) < 0.0001:
-        return "<0.01%"
-    text = (
-        f"{change:{sign}.2%}"
-        if abs(change) < 0.1
-        else f"{change:{sign},.0%}"
-        if abs(change) < 1e6
-        else f"{change:.0e}×"
-    )
-    return text.replace("-", "−")
-
-
-def grids(table: TableDiff, show_values: bool) -> Iterator[Grid]:
-    if table.moved:
-        sized = show_values and any(column.largest_change is not None for column in table.moved)
-        width = 4 if sized else 2
-        rows = [
-            (_cell(moved.name), f"{moved.cells:,}", percent(moved.median_change, ""), percent(moved.largest_change))[
-                :width
-            ]
-            for moved in table.moved[:12]
-        ]
-        if rest := table.moved[12:]:
-            rows.append((f"{len(rest):,} more", f"{sum(column.cells for column in rest):,}", "", "")[:width])
-        yield Grid("Revised columns", ("Column", "Cells revised", "Median change", "Largest change")[:width], rows)
-    if not show_values:
+def grids(table: TableDiff, *, with_examples: bool = True) -> Iterator[Grid]:
+    """The most telling first. `table` has been through `privacy.shown`."""
+    if table.is_reshaped:
         return
-    if table.revisions:
+    if table.entities and table.groups and table.measurements:
+        yield _groups(table)
+    if table.moved:
+        yield _revised_columns(table)
+    if table.revisions and with_examples:
         title = "Revisions" if len(table.revisions) == table.cells_changed else "Largest revisions"
-        yield Grid(title, ("Key", "Column", "Old", "New", "Change"), list(map(_revision, table.revisions)), left=2)
-    if table.lost_keys:
-        yield _examples("Lost keys", table.key, table.lost_keys, table.rows.removed, minor=True)
-    elif table.removed_rows:
-        yield _examples("Removed rows", table.columns, table.removed_rows, table.rows.removed, minor=False)
-    if table.added_rows:
-        yield _examples("Added rows", table.columns, table.added_rows, table.rows.added, minor=bool(table.key))
+        yield Grid(title, ("Row", "Column", "Old", "New", "Change"), list(map(_revision, table.revisions)), left=2)
+    if with_examples:
+        yield from _examples("Removed rows", table, "removed", table.rows.removed)
+        yield from _examples("Added rows" if table.measures else "First rows", table, "added", table.rows.added)
+
+
+def _groups(table: TableDiff) -> Grid:
+    rows: list[tuple[str, ...]] = []
+    for total in table.totals:
+        groups = [group for group in table.groups if group.change == total.change]
+        rows += map(_group, groups)
+        if rest := total.rows - sum(group.rows for group in groups):
+            others = total.entities.count - sum(group.entities.count for group in groups)
+            rows.append((total.change.capitalize(), "others", "", f"{others:,}", f"{rest:,}"))
+    return Grid("Changes by series and period", ("Change", "Of", "Periods", "Series", "Rows"), rows, left=3)
+
+
+def _group(group: RowGroup) -> tuple[str, ...]:
+    entities = group.entities
+    names = "; ".join(shorten(name, 40) for name in entities.examples)
+    more = "; …" if entities.count > len(entities.examples) else ""
+    periods = stretch(group.first, group.last)
+    return (group.change.capitalize(), Data(names + more), periods, f"{entities.count:,}", f"{group.rows:,}")
+
+
+def _revised_columns(table: TableDiff) -> Grid:
+    """Of many, those with the largest revisions are sure of a place."""
+    telling = {revision.column for revision in table.revisions}
+    ranked = sorted(table.moved, key=lambda column: column.name not in telling)
+    listed = sorted(ranked[:_MOST_COLUMNS], key=lambda column: -column.cells)
+    rows = [
+        (_cell(each.name), f"{each.cells:,}", percent(each.median_change, ""), percent(each.largest_change))
+        for each in listed
+    ]
+    if rest := ranked[_MOST_COLUMNS:]:
+        rows.append((f"{len(rest):,} more", f"{sum(column.cells for column in rest):,}", "", ""))
+    width = 4 if any(column.median_change is not None for column in listed) else 2
+    header = ("Column", "Cells revised", "Median change", "Largest move")
+    return Grid("Revised columns", header[:width], [row[:width] for row in rows])
 
 
 def _revision(revision: Revision) -> tuple[str, ...]:
     old, new = revision.old, revision.new
     if old and new and (alike := common_start(old, new)) > 40:  # Cut long cells to where they differ.
         old, new = (f"…{text[alike - 15 :]}" for text in (old, new))
-    return (_cell(label(revision.key)), _cell(revision.column), _cell(old), _cell(new), percent(revision.change))
+    return (_cell(revision.row), _cell(revision.column), _cell(old), _cell(new), percent(revision.change))
 
 
-def _examples(title: str, columns: tuple[str, ...], rows: tuple[Cells, ...], total: int, *, minor: bool) -> Grid:
-    header = tuple(map(_cell, columns[:_WIDEST]))
-    title += f" ({len(rows)} of {total:,})" if total > len(rows) else ""
-    return Grid(title, header, [tuple(map(_cell, row[:_WIDEST])) for row in rows], len(header), minor)
+def _examples(title: str, table: TableDiff, change: RowChange, total: int) -> Iterator[Grid]:
+    columns, rows = table.examples.columns, table.examples.of(change)
+    if rows:
+        title += f" ({len(rows)} of {total:,})" if total > len(rows) else ""
+        cells = [tuple(map(_cell, row)) for row in rows]
+        yield Grid(title, tuple(map(_cell, columns)), cells, len(columns), left_out(table, columns))
+
+
+def left_out(table: TableDiff, listed: Sequence[str]) -> str:
+    names = [name for name in (*table.columns, *table.columns_added) if name not in listed]
+    return f"Columns left out: {quoted(names)}." if names else ""
 
 
 def _cell(text: str | None) -> str:
-    return "(empty)" if text is None else Data(shorten(text, 60)) if text else '""'
+    if text is None:
+        return "(empty)"
+    return Data(shorten(text, 60)) if text else '""'

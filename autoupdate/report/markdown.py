@@ -1,4 +1,4 @@
-"""A proposal as a reviewer reads it: the verdict, a line a file, and then the details. Also the job summary."""
+"""A proposal as a reviewer reads it: the verdict, the story, charts, and folded details. Also the job summary."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from autoupdate.base.escape import block, code
 from autoupdate.compare import Finding, privacy
 from autoupdate.model.results import ACCEPT, Member, Outcome, Result, encodable
-from autoupdate.report import diff_markdown, words
+from autoupdate.report import diff_chart, diff_markdown, words
 
 SUMMARY_LIMIT = 300_000  # Characters; Actions takes 1 MiB.
 _NO_VALUES = "_Cell values are hidden, since this source may be private. `show_values: true` shows them._"
@@ -42,7 +42,15 @@ def review(members: Sequence[Member], errors: Sequence[str], accepted: bool) -> 
 
 
 def _report(members: Sequence[Member], room: int, note: str) -> str:
-    parts = [_verdict(members, room // 3), _files(members, room // 4), note[: room // 8]]
+    comparisons = words.comparisons(members)
+    story = diff_markdown.prose(words.story(members))
+    hints = map(diff_markdown.how_to_ignore, dict.fromkeys(each.ignore for _, each in comparisons if each.ignore))
+    parts = [
+        _verdict(members, room // 3),
+        *_within([story, *hints, *diff_chart.few_charts(comparisons)], room // 5),
+        _files(members, room // 4),
+        note[: room // 8],
+    ]
     left = room - sum(len(part) + 2 for part in parts) - 200
     changed = sorted((m for m in members if m.changed), key=lambda m: not any(f.verdict != "note" for f in m.findings))
     for position, member in enumerate(changed):
@@ -53,6 +61,17 @@ def _report(members: Sequence[Member], room: int, note: str) -> str:
     if not all(member.show_values for member in changed):
         parts.append(_NO_VALUES)
     return encodable("\n\n".join(filter(None, parts)))[: max(room, 0)]
+
+
+def _within(parts: Sequence[str], room: int) -> Iterator[str]:
+    for part in parts:
+        if len(part) + 2 <= room:
+            room -= len(part) + 2
+            yield part
+
+
+def _folded(title: str, text: str) -> str:
+    return f"<details><summary>{title}</summary>\n\n{text}\n\n</details>" if text else ""
 
 
 def fitting(lines: Sequence[str], room: int, rest: str) -> str:
@@ -138,7 +157,7 @@ def _files(members: Sequence[Member], room: int) -> str:
     ]
     table = fitting(rows, room // 2 - 100, "| and {} more | | | |")
     listing = block(fitting(hashes, room // 2 - 100, "and {} more"))
-    full = f"<details><summary>Hashes</summary>\n\n{listing}\n\n</details>"
+    full = _folded("Hashes", listing)
     return f"| Snapshot | Change | Size | Source |\n|---|---|---|---|\n{table}\n\n{full}"
 
 
@@ -148,11 +167,11 @@ def _details(member: Member, room: int, *, titled: bool) -> str:
     more = f", and {len(member.dependents) - 15} more" if len(member.dependents) > 15 else ""
     used_by = f"**Merging changes the input of:** {readers}{more}" if readers else ""
     output = _command_output(member, room // 3)
-    budget = room - len(title) - len(used_by) - len(output) - 6
+    budget = room - len(title) - len(used_by) - len(output) - 70
     if budget < 0:
         return ""
     details = diff_markdown.details(member.comparison, member.show_values, budget) if member.comparison else ""
-    parts = [part for part in (output, details, used_by) if part]
+    parts = [part for part in (output, _folded("Details", details), used_by) if part]
     return "\n\n".join([title, *parts]).strip() if parts else ""
 
 
@@ -160,7 +179,7 @@ def _command_output(member: Member, room: int) -> str:
     text = "\n".join(finding.output for finding in member.findings if finding.output)
     if not text or not member.show_values or room < 400:
         return ""
-    return f"<details><summary>What the command printed</summary>\n\n{block(text[200 - room :])}\n\n</details>"
+    return _folded("What the command printed", block(text[200 - room :]))
 
 
 def withdrawal(result: Result) -> str:

@@ -1,14 +1,44 @@
-"""Phrases that the terminal and Markdown share."""
+"""Phrases that the terminal, Markdown, commits and alerts share."""
 
-from collections.abc import Callable
+import re
+import textwrap
+from collections.abc import Callable, Iterable
 
 from autoupdate.base.content import Pointer
+from autoupdate.base.escape import one_line
+from autoupdate.compare import Comparison, privacy
+from autoupdate.compare.story import tell_all
+from autoupdate.compare.wording import size_text
 from autoupdate.model.results import Member, Result
 from autoupdate.report import diff_words
 
+# After these, a forge or a chat may see a mention, an issue, a link, a tag, an order to CI, or a trailer of ours.
+_LIVE = re.compile(r"(?i)[@#\[<*]|\bGH(?=-\d)|:(?=//)|\bskip(?=-checks)|\bautoupdate(?=-)|\bco(?=-authored)")
+
+
+def comparisons(members: Iterable[Member]) -> list[tuple[str, Comparison]]:
+    """Those of the changed snapshots, by name, with only what may be shown."""
+    return [
+        (m.snapshot.name, privacy.shown(m.comparison, m.show_values)) for m in members if m.changed and m.comparison
+    ]
+
+
+def story(members: Iterable[Member]) -> str:
+    """At most five sentences on what changed. Text from the data is in it as it came."""
+    return " ".join(tell_all(comparisons(members)))
+
+
+def plain_story(members: Iterable[Member]) -> str:
+    """For where there is no markup to keep text inert. A space of no width breaks up what could be acted on."""
+    return _LIVE.sub("\\g<0>\u200b", one_line(story(members)))
+
+
+def commit_story(members: Iterable[Member]) -> str:
+    return textwrap.fill(plain_story(members), 72, break_long_words=False, break_on_hyphens=False)
+
 
 def size(pointer: Pointer) -> str:
-    return "?" if pointer.size is None else diff_words.size_text(pointer.size)
+    return "?" if pointer.size is None else size_text(pointer.size)
 
 
 def old_and_new(member: Member, show: Callable[[Pointer], str]) -> str:

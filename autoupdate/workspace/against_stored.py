@@ -49,6 +49,7 @@ def compare_with(
     stored = stores.load(old, old.pointer, beside=new) if old and old.pointer else None
     try:
         path, lost = stored.path if stored else None, bool(old and old.pointer and not stored)
-        return assess(path, new.path, snapshot.name, judging, Wanted(profile=profile), old_lost=lost)
+        wanted = Wanted(profile=profile, chart_choice=snapshot.settings.chart.choice)
+        return assess(path, new.path, snapshot.name, judging, wanted, old_lost=lost)
     finally:
         stores.release(stored)

@@ -11,7 +11,9 @@ from rich.console import Console
 
 from autoupdate.base.escape import block, code, plain
 from autoupdate.compare import Finding
-from autoupdate.report import diff_markdown, diff_terminal, html
+from autoupdate.compare.privacy import shown
+from autoupdate.compare.story import tell
+from autoupdate.report import diff_chart, diff_markdown, diff_terminal, html
 from tests.compare.samples import HEADER, ROWS, as_csv, revised, zipped
 
 HOSTILE = [
@@ -49,9 +51,10 @@ def terminal(comparison, show_values):
 
 def markdown(comparison, show_values):
     findings = [diff_markdown.finding(finding, show_values) for finding in comparison.findings]
-    return "\n\n".join(
-        [diff_markdown.summary(comparison), *findings, diff_markdown.details(comparison, show_values, 60_000)]
-    )
+    story = diff_markdown.prose(" ".join(tell(shown(comparison, show_values))))
+    details = diff_markdown.details(comparison, show_values, 60_000)
+    charts = diff_chart.few_charts([("data", shown(comparison, show_values))])
+    return "\n\n".join([diff_markdown.summary(comparison), *findings, story, *charts, details])
 
 
 def page(comparison, show_values):
@@ -106,7 +109,7 @@ def test_without_show_values_only_counts_and_names_appear(diff, render, header):
 
 def test_the_pull_request_text(diff):
     comparison = diff(as_csv(), as_csv([*revised(value=47)[1:], ["Land A", 2024, 50]]))
-    text = diff_markdown.details(comparison, True, 60_000)
+    text = markdown(comparison, True)
     assert diff_markdown.summary(comparison) == "+1 row, −1 row, 1 revised"
     assert "Key (inferred): `country`, `year`." in text
     assert "| `value` | 1 | 100% | +100% |" in text
@@ -128,7 +131,7 @@ def test_details_are_cut_at_whole_sections(diff):
 
 
 def test_the_ignore_line_is_offered(diff):
-    assert "ignore: {row_order: true}" in diff_markdown.details(diff(as_csv(), as_csv(ROWS[::-1])), False, 1000)
+    assert "ignore: {row_order: true}" in diff_markdown.how_to_ignore(diff(as_csv(), as_csv(ROWS[::-1])).ignore)
 
 
 def test_other_text_gets_a_line_diff_and_other_files_a_size(diff):
@@ -145,14 +148,14 @@ def test_the_page_has_profiles_and_every_series(diff):
     assert (value.new.nulls, value.new.distinct, value.new.least, value.new.greatest) == (1, 19, "43.0", "847.0")
     text = page(comparison, True)
     series = json.loads(re.search(r'application/json">(.*?)</script>', text)[1])
-    assert sorted(entity for _, entity, _ in series) == [f"Land {name}" for name in "ABCDE"]
-    assert not re.search(r"https?://|src=", text)
+    assert sorted(each["entity"] for each in series) == [f"Land {name}" for name in "ABCDE"]
+    assert not re.search(r"https?://|src=", text.replace("http://www.w3.org/2000/svg", ""))
 
 
 def test_the_chart_shows_the_stretch_that_changed(diff):
     old = [[f"2025-W{week}", week + 0.5] for week in range(1, 51)]
     comparison = diff(as_csv(old, ["week", "cases"]), as_csv(revised(old, 47), ["week", "cases"]))
-    weeks = re.findall(r"2025-W(\d+)", diff_markdown.details(comparison, True, 60_000).partition("x-axis")[2])
+    weeks = re.findall(r"2025-W(\d+)", re.search("x-axis.*", markdown(comparison, True))[0])
     assert weeks == [str(week) for week in range(43, 51)]
 
 
