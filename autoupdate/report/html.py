@@ -1,6 +1,6 @@
 """Comparisons as one self-contained web page. Its scripts draw the charts and rows from embedded data."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from autoupdate.compare import story, wording
 from autoupdate.compare.differences import Comparison, TableDiff
 from autoupdate.compare.exhibits import ChangedRow, Point
 from autoupdate.compare.privacy import shown
+from autoupdate.model.results import Member
 from autoupdate.report import diff_words
 from autoupdate.report.diff_chart import is_flagged, worst_first
 
@@ -28,6 +29,10 @@ def write(path: Path, title: str, files: Files) -> None:
         path.write_text(render(title, files), "utf-8")
     except OSError as error:
         raise SetupError(f"Can't write {path}: {error.strerror}. Choose another place for --html.") from None
+
+
+def of_members(members: Iterable[Member]) -> Files:
+    return [(each.snapshot.path, each.comparison, each.show_values) for each in members if each.comparison]
 
 
 def render(title: str, files: Files) -> str:

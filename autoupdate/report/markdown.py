@@ -196,6 +196,16 @@ def conflicts(paths: Sequence[str]) -> str:
     )
 
 
+def pushed_settings(paths: Sequence[str]) -> str:
+    """For `.dvc` files whose `autoupdate` block a person changed on the branch."""
+    if not paths:
+        return ""
+    return (
+        f"> [!NOTE]\n> This branch changes the settings in {', '.join(map(code, paths[:10]))}. They take effect only "
+        "after merging, so this report used those of the base. To use them now, commit them to the base."
+    )
+
+
 def job_summary(results: Sequence[Result], dry_run: bool) -> str:
     ordered = sorted(results, key=lambda result: (result.outcome is not Outcome.FAILED, not result.changed))
     rows = [
