@@ -56,6 +56,7 @@ def _is_note(row: Row, above: Sequence[Row], follows_gap: bool) -> bool:
     column = row.index(text)
     cells = [other[column] or "" for other in above if column < len(other)]
     if is_marked(text):
-        return sum(1 for cell in cells if is_marked(cell)) <= len(cells) / 4
+        is_narrower = len(row) < min(map(len, above))
+        return is_narrower or sum(1 for cell in cells if is_marked(cell)) <= len(cells) / 4
     longest = max((len(cell.split()) for cell in cells), default=0)
     return follows_gap or len(text.split()) > longest + 2

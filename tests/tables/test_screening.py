@@ -182,14 +182,16 @@ def is_read_cleanly(old, new, name):
     return True
 
 
-@pytest.mark.parametrize("name", WRITERS)
+SLOW = (".feather", ".dta", ".sav")  # Each reading starts a process.
+
+
+@pytest.mark.parametrize("name", [pytest.param(name, marks=[pytest.mark.slow] if name.endswith(SLOW) else []) for name in WRITERS])
 def test_a_file_cut_at_any_byte_is_clean_only_after_a_whole_record(save, name):
     old, whole = (WRITERS[name](rows) for rows in (ROWS[:-4], ROWS))
     whole = whole.encode() if isinstance(whole, str) else whole
     has_lines = name.endswith((".csv", ".tsv", ".txt", ".jsonl"))
-    starts_a_process = name.endswith((".feather", ".dta", ".sav"))
     tries = 150 if has_lines else 25
-    cuts = random.Random(name).sample(range(1, len(whole) - 1), 3 if starts_a_process else tries)
+    cuts = random.Random(name).sample(range(1, len(whole) - 1), 3 if name.endswith(SLOW) else tries)
     assert is_read_cleanly(last := save(old), save(whole), name)
     for cut in [*cuts, len(whole) - 2]:
         ends_a_record = has_lines and (whole[cut - 1] in b"\r\n" or whole[cut] in b"\r\n")

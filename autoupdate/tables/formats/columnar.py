@@ -68,7 +68,8 @@ def arrow_to_parquet(stream: Any, scratch: Scratch) -> Path:
     return target
 
 
-def read_parquet(path: Path, name: str) -> Table:
+def read_parquet(path: Path, name: str, shapes: str = "") -> Table:
+    """`shapes` names a column of well-known binary, to be shown as well-known text."""
     file = file_literal(path)
     scan = f"read_parquet({file}, hive_partitioning = false)"
     with reading(name, "Parquet"), Session() as session:
@@ -76,7 +77,8 @@ def read_parquet(path: Path, name: str) -> Table:
         (unpacked,) = session.one(f"select coalesce(sum(total_uncompressed_size), 0) from parquet_metadata({file})")
         (count,) = session.one(f"select count(*) from {scan}")
     Limit.MAX_UNPACKED_BYTES.check(unpacked, name)
-    cells = ", ".join(f"{_as_text(f'#{index + 1}', kind)} as c{index}" for index, kind in enumerate(types.values()))
+    kinds = ["WKB" if column == shapes and kind == "BLOB" else kind for column, kind in types.items()]
+    cells = ", ".join(f"{_as_text(f'#{index + 1}', kind)} as c{index}" for index, kind in enumerate(kinds))
     query = f"select {cells} from {scan}"
 
     def rows() -> Iterator[Row]:
@@ -95,6 +97,8 @@ def read_parquet(path: Path, name: str) -> Table:
 
 
 def _as_text(column: str, kind: str) -> str:
+    if kind == "WKB":  # The engine knows no curves.
+        return f"coalesce(try(st_astext(st_geomfromwkb({column}))), {column}::varchar)"
     nested = kind.endswith("]") or kind.startswith(("STRUCT", "MAP", "UNION"))
     return f"to_json({column})::varchar" if nested else f"{column}::varchar"
 

@@ -14,7 +14,7 @@ from autoupdate.tables.formats.format import Format
 from autoupdate.tables.pieces import same_tables
 from autoupdate.tables.scratch import Spool
 from autoupdate.tables.table import Contents, Remark, Table, reading
-from autoupdate.tables.text import head
+from autoupdate.tables.text import head, tail
 
 _SCRIPT = Path(__file__).with_name("statistical_child.py")
 _TRANSPORT_RECORD = 80
@@ -30,12 +30,19 @@ def _reader(file: DataFile, readers: dict[bytes, str]) -> str:
     return next((reader for pattern, reader in readers.items() if re.match(pattern, start)), "")
 
 
+def _lacks_its_end(file: DataFile, reader: str) -> bool:
+    """The library reads what there is of these."""
+    if head(file.path, 11) == b"<stata_dta>":
+        return b"</stata_dta>" not in tail(file.path, 64)
+    return reader == "read_xport" and file.size % _TRANSPORT_RECORD > 0
+
+
 def _load(file: DataFile, readers: dict[bytes, str], description: str) -> tuple[Table, Any]:
     """The table, and all that the file says about its columns."""
     reader, spool = _reader(file, readers), Spool(file.scratch)
     with reading(file.name, description):
-        if not reader or (reader == "read_xport" and file.size % _TRANSPORT_RECORD):
-            raise ValueError("wrong start or size")
+        if not reader or _lacks_its_end(file, reader):
+            raise ValueError("wrong start or end")
         # In a process of its own, since a damaged file can crash the C library.
         lines = file.scratch.path()
         command = [sys.executable, "-P", _SCRIPT, reader, file.path, lines, file.rules.read.encoding or ""]

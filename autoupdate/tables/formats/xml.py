@@ -31,7 +31,8 @@ def _read(file: DataFile) -> Contents:
     if file.ending == ".svg":  # A picture has no records, but it must be whole.
         _Outline(file)
         return Contents()
-    contents = Collector(file).collect(_Walker(file).parts())
+    with reading(file.name, "XML"):
+        contents = Collector(file).collect(_Walker(file).parts())
     tables = [replace(table, numbers=frozenset(), texts=frozenset(), empty_is_null=True) for table in contents.tables]
     return replace(contents, tables=tables)
 

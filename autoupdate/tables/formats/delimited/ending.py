@@ -41,8 +41,7 @@ def ending_remark(new: Grid, old: Grid | None, *, is_batch: bool = False) -> Rem
         return None
     if is_open and old and _continues_in(old, records[-1].text):
         return _MAYBE_CUT
-    lost_line_end = old is not None and not is_batch and _has_line_end(old)
-    if is_open and not new.footer and _is_stunted(new, old, lost_line_end):
+    if is_open and not new.footer and _is_stunted(new, old, is_batch):
         return _MAYBE_CUT
     if POSSIBLE_ERROR.search(stray) and not (POSSIBLE_ERROR.search(stray_before) or _NOTE_LABEL.match(stray)):
         return _MAYBE_ERROR if new.footer or len(records[-1].cells) < new.width else None
@@ -102,7 +101,7 @@ def _continues_in(old: Grid, line: str) -> bool:
         return found >= 0 and text.find(b"\n", found + 1) >= 0
 
 
-def _is_stunted(new: Grid, old: Grid | None, lost_line_end: bool) -> bool:
+def _is_stunted(new: Grid, old: Grid | None, is_batch: bool) -> bool:
     """Whether the last cell looks like the start of one of its column. Less will do if the file had a line end."""
     *rows, last = _last_rows(new)
     cell = last.cells[-1]
@@ -116,7 +115,9 @@ def _is_stunted(new: Grid, old: Grid | None, lost_line_end: bool) -> bool:
     if _UNFINISHED.fullmatch(cell) and (all(map(is_number, others)) or not cell.isascii()):
         return True
     lengths = {len(other) for other in others}
-    if lost_line_end:
+    if is_batch and not cell:  # It might replace a whole row.
+        return True
+    if old and not is_batch and _has_line_end(old):
         decimals = [len(other.partition(".")[2]) for other in others]
         has_fewer_decimals = all(map(is_number, others)) and len(cell.partition(".")[2]) < min(decimals)
         return len(others) > 2 and (len(cell) < min(lengths) or has_fewer_decimals)

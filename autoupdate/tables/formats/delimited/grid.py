@@ -56,7 +56,7 @@ class Grid:
         """Cells that a row lacks are None. A quote that stays open swallows the marker after the last line."""
         width, name = self.width, self.file.name
         with reading(name, "CSV"):
-            records = self.dialect.parse(chain(self._lines(self.without_footer), [_END]))
+            records = self.dialect.parse(chain(self._lines(self.without_footer), [f"{_END}\n", _END]))
             for cells in filter(self.is_row, islice(records, self.heading.first_row, None)):
                 if cells[-1].endswith(_END):
                     if cells == [_END]:

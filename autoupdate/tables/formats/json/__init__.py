@@ -13,7 +13,7 @@ from autoupdate.tables.formats.json.same import pieces
 from autoupdate.tables.formats.json.stream import walk
 from autoupdate.tables.pieces import same_pieces
 from autoupdate.tables.same_text import same_text
-from autoupdate.tables.table import Contents
+from autoupdate.tables.table import Contents, reading
 from autoupdate.tables.text import blocks
 from autoupdate.tables.write_text import Batch, json_array, json_lines, write_text
 
@@ -33,7 +33,8 @@ def _recognise(file: DataFile, endings: tuple[str, ...]) -> bool:
 
 def _read(file: DataFile, lines: bool) -> Contents:
     collector = Collector(file)
-    return collector.collect(walk(file, lines=lines, shortcut=collector.shortcut))
+    with reading(file.name, "JSON"):
+        return collector.collect(walk(file, lines=lines, shortcut=collector.shortcut))
 
 
 def _same(old: DataFile, new: DataFile, lines: bool) -> bool:

@@ -156,8 +156,8 @@ class Records:
     def _row(self, labels: Labels, index: int | str, record: Any) -> Row:
         positions = self._columns.positions
         row: list[str | None] = [None] * len(positions)
-        if self._numbered:
-            labels = (*labels, (_POSITION, b"%d" % (int(index) + 1)))
+        if self._numbered and isinstance(index, int):
+            labels = (*labels, (_POSITION, b"%d" % (index + 1)))
         pairs = [*labels, *fields(record, self._nested_columns)]
         for column, value in pairs:
             if column in self._nested_columns and (is_array(value) or is_object(value)):

@@ -60,11 +60,13 @@ def is_row(item: Any) -> bool:
 
 def is_nested_table(value: Any) -> bool:
     """Whether one field of a record is too much for a cell: a series of observations, say."""
-    if not (is_array(value) or is_object(value)) or len(value) < MANY_RECORDS:
-        return False
-    first = next(iter(value))
     if is_object(value):
-        return _has_data_for_keys(value)
+        return _has_data_for_keys(value) or any(is_nested_table(item) for _, item in value)
+    if not is_array(value):
+        return False
+    if len(value) < MANY_RECORDS:
+        return any(is_object(item) and is_nested_table(item) for item in value)
+    first = next(iter(value))
     return _is_record(first) or is_row(first) or (type(first) is bytes and len(value) >= MANY_VALUES)
 
 
