@@ -126,8 +126,10 @@ def _is_title(top: Sequence[Row], index: int, width: int) -> bool:
     row, following = top[index], top[index + 1 : index + 12]
     count = _count(row)
     is_comment = _is_comment(row)
-    if following and is_comment and (count > width > 1 or _is_comment(following[0])) and not _is_comment(top[-1]):
-        return True
+    if is_comment and following and not _is_comment(top[-1]):  # The last of the comments may be the header.
+        has_header_below = any(map(is_value, filled(top[-1]))) and not any(map(is_value, filled(following[0])))
+        if count > width > 1 or _is_comment(following[0]) or has_header_below:
+            return True
     if not following or count >= width > 1:
         return False
     if width == 1:

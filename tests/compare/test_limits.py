@@ -2,11 +2,15 @@
 
 import gc
 import gzip
+import io
+import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
 import tracemalloc
+import zipfile
 
 import pytest
 
@@ -44,11 +48,31 @@ def test_archives_nested_too_deep(diff):
     assert reasons(diff(None, content, "data.zip")) == [("fail", "limit")]
 
 
-def test_a_sheet_with_a_cell_in_the_far_corner(diff):
-    content = workbook({"Data": [["a"], [1]]}, lambda book: book["Data"].cell(1_000_000, 16_000, "x"))
+@pytest.mark.parametrize("corner", [(1_000_000, 16_000), (1_040_000, 95)])
+def test_a_sheet_with_a_cell_in_the_far_corner(diff, corner):
+    content = workbook({"Data": [["a"], [1]]}, lambda book: book["Data"].cell(*corner, "x"))
     assert reasons(diff(None, content, "data.xlsx")) == [("fail", "limit")]
+    with zipfile.ZipFile(io.BytesIO(content)) as book:
+        modest = {part: re.sub(rb"<dimension [^>]*>", b"", book.read(part)) for part in book.namelist()}
+    assert reasons(diff(None, zipped(modest), "data.xlsx")) == [("fail", "limit")]
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["record.json", "cells.csv"])
+def test_one_large_record_and_large_cells_fit_in_memory(tmp_path, name):
+    for version in "12":
+        if name == "record.json":
+            points = [{"time": f"t{number}", "value": number, "note": "x" * 25} for number in range(500_000)]
+            content = json.dumps({"series": [{"id": "a", "data": [*points, {"time": "last", "value": int(version)}]}]})
+        else:
+            content = as_csv([[f"r{number}", "x" * 3_000_000] for number in range(40)] + [["last", version]], "ab")
+        (tmp_path / f"{version}{name}").write_text(content)
+    timing = measure([sys.executable, "-m", "autoupdate", "diff", "--json", *sorted(tmp_path.iterdir())])
+    assert json.loads(timing.stdout)["tables"][0]["rows"]["changed"] == 1
+    assert timing.peak_mb < 800
+
+
+@pytest.mark.slow
 def test_a_csv_file_that_is_one_endless_line(diff):
     assert reasons(diff(None, gzip.compress(b"a," * (1 << 25), 1), "data.csv.gz")) == [("fail", "unreadable")]
 
@@ -84,6 +108,7 @@ def test_paths_are_not_globs(save, tmp_path):
     assert compare(old, new, "data.csv", Rules()).tables[0].rows.changed == 1
 
 
+@pytest.mark.slow
 def test_a_huge_file_of_unknown_type_takes_little_memory(tmp_path):
     for name, size in (("old.bin", 4 << 30), ("new.bin", 5 << 30)):
         with (tmp_path / name).open("wb") as file:
@@ -93,6 +118,7 @@ def test_a_huge_file_of_unknown_type_takes_little_memory(tmp_path):
     assert timing.peak_mb < 100
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="the cap on memory is Linux's")
 def test_a_bomb_is_refused_under_a_memory_cap(tmp_path):
     (tmp_path / "old.csv").write_text(as_csv())

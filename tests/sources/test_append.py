@@ -129,9 +129,9 @@ def test_parquet_keeps_its_types_unless_a_number_needs_more_room(repo, publisher
 
 def test_bad_batches_fail_and_store_nothing(repo, publisher):
     cases = {
-        "columns.csv": (OLD, "id,title\n4,d\n", "missing 'name'; unexpected 'title'"),
-        "header.csv": (OLD, "id,name,more\n", "unexpected 'more'"),
-        "columns.jsonl": ('{"id":1,"a":2}\n', '{"id":2,"b":2}\n', "missing 'a'; unexpected 'b'"),
+        "columns.csv": (OLD, "id,title\n4,d\n", "1 missing and 1 unexpected"),
+        "header.csv": (OLD, "id,name,more\n", "1 unexpected"),
+        "columns.jsonl": ('{"id":1,"a":2}\n', '{"id":2,"b":2}\n', "1 missing and 1 unexpected"),
         "html.csv": (OLD, "<!DOCTYPE html><html>Log in</html>", "HTML page"),
         "empty.csv": (OLD, "", "empty"),
         "empty.jsonl": ('{"id":1}\n', "", "empty"),
@@ -182,8 +182,8 @@ def test_put_names_other_columns_and_appends(repo):
     repo.push()
     before = repo.objects()
 
-    assert "missing 'name'; unexpected 'title'" in failure(put("d.csv", b"id,title\n1,a\n", status=1))
-    assert "b.csv" in failure(put("d.zip", zipped("id,title\n1,a\n"), status=1))
+    assert "1 missing and 1 unexpected" in failure(put("d.csv", b"id,title\n1,a\n", status=1))
+    assert "1 missing" in failure(put("d.zip", zipped("id,title\n1,a\n"), status=1))
     assert repo.objects() == before
     assert stored(repo, put("d.txt", b"other words")) == b"other words"
     assert stored(repo, put("d.csv", b"name,id\nd,4\n", "--append")).decode() == OLD + "4,d\n"

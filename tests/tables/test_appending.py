@@ -70,6 +70,12 @@ def test_names_from_the_data_are_private(appended, old, batch, name, key):
     assert "secret" in caught.value.private
 
 
+def test_the_columns_that_differ_are_named_in_private(appended):
+    with pytest.raises(UpdateError) as caught:
+        appended(OLD, "id,title,n\n4,di,40\n")
+    assert caught.value.private == "d.csv: missing 'name'; unexpected 'title'"
+
+
 def test_json_lines_named_json_stay_lines(appended):
     assert appended('{"id":1}\n{"id":2}\n', '{"id":3}\n', "d.json") == b'{"id":1}\n{"id":2}\n{"id":3}\n'
     assert appended('{"id":1}\n', '{"id":2}\n{"id":3}\n', "d.json") == b'{"id":1}\n{"id":2}\n{"id":3}\n'

@@ -55,7 +55,8 @@ def _read(file: DataFile) -> Contents:
         tables = []
         for layer, _ in pyogrio.list_layers(link):
             with pyogrio.raw.open_arrow(link, layer=layer, use_pyarrow=False) as (about, stream):
-                table = read_parquet(arrow_to_parquet(stream, file.scratch), file.name, about["geometry_name"] or "wkb_geometry")
+                shapes = about["geometry_name"] or "wkb_geometry"
+                table = read_parquet(arrow_to_parquet(stream, file.scratch), file.name, shapes)
             shape = about["geometry_type"]
             geometry = Geometry(about["crs"] or "none", frozenset([shape])) if shape else None
             tables.append(replace(table, name=layer if link.suffix == ".gpkg" else "", geometry=geometry))

@@ -78,7 +78,7 @@ def _top(file: DataFile) -> list[str]:
 
 def _records(dialect: Dialect, top: list[str]) -> list[list[str]]:
     lines = [line.rstrip() if dialect.delimiter == " " else line for line in top if not line.startswith("# ")]
-    return [record for record in dialect.parse(lines) if any(record)]
+    return [record for record in dialect.parse(lines) if "".join(record).strip()]
 
 
 def _commonest_width(records: list[list[str]]) -> tuple[int, int]:
