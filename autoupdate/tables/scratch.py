@@ -1,5 +1,6 @@
 """Temporary files. Their names are ours, so no name found in the data ever becomes a path."""
 
+import hashlib
 import itertools
 import json
 import tempfile
@@ -9,7 +10,7 @@ from pathlib import Path
 
 from autoupdate.tables.table import Lines, Row
 
-_LONG_BATCH = 1 << 18
+_LONGEST_CELL = 1 << 19
 _encoder = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=("\n", ":"))
 
 
@@ -46,13 +47,16 @@ class Spool:
     def extend(self, rows: Iterable[Row]) -> None:
         rest = iter(rows)
         with self._path.open("a", encoding="utf-8", errors="replace") as file:
-            while batch := list(itertools.islice(rest, 64)):
-                # One call for many rows is far quicker. JSON escapes the line breaks and NULs within cells.
-                text = _encoder.encode(batch)[1:-1].replace("]\n[", "]\0[").replace("\n", ",").replace("\0", "\n")
+            size = 1
+            while batch := list(itertools.islice(rest, size)):
+                text = _as_lines(batch)
+                size = 64
+                if _longest_line(text) >= _LONGEST_CELL:
+                    text = _as_lines([[cell and abridged(cell) for cell in row] for row in batch])
+                    size = 1
                 file.write(text + "\n")
                 self.count += len(batch)
-                longest = len(text) if len(text) < _LONG_BATCH else max(map(len, text.split("\n")))
-                self._longest = max(self._longest, longest if text.isascii() else 4 * longest)
+                self._longest = max(self._longest, 4 * _longest_line(text))
 
     def add_lines(self, lines: bytes, count: int) -> None:
         """Rows that are JSON arrays already."""
@@ -69,3 +73,22 @@ class Spool:
         with self._path.open(encoding="utf-8") as file:
             for row in map(json.loads, file):
                 yield row + [None] * (width - len(row))
+
+
+def _as_lines(rows: list[Row]) -> str:
+    """One call for many rows is far quicker. JSON escapes the line breaks and NULs within cells."""
+    return _encoder.encode(rows)[1:-1].replace("]\n[", "]\0[").replace("\n", ",").replace("\0", "\n")
+
+
+def _longest_line(text: str) -> int:
+    """Exact only where it matters."""
+    return len(text) if len(text) < _LONGEST_CELL else max(map(len, text.split("\n")))
+
+
+def abridged(cell: str) -> str:
+    """A huge cell as its start and its hash, which tell as well whether it changed."""
+    return cell if len(cell) < _LONGEST_CELL else f"{cell[:200]}… {fingerprint(cell)}"
+
+
+def fingerprint(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:32]

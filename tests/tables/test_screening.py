@@ -185,7 +185,9 @@ def is_read_cleanly(old, new, name):
 SLOW = (".feather", ".dta", ".sav")  # Each reading starts a process.
 
 
-@pytest.mark.parametrize("name", [pytest.param(name, marks=[pytest.mark.slow] if name.endswith(SLOW) else []) for name in WRITERS])
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.slow] if name.endswith(SLOW) else []) for name in WRITERS]
+)
 def test_a_file_cut_at_any_byte_is_clean_only_after_a_whole_record(save, name):
     old, whole = (WRITERS[name](rows) for rows in (ROWS[:-4], ROWS))
     whole = whole.encode() if isinstance(whole, str) else whole

@@ -22,6 +22,7 @@ from autoupdate.tables.table import Lines, Row, Table, Unreadable, reading
 from autoupdate.tables.text import bom_size, tail
 
 _END = "\0end\0"
+_TOP_CHARACTERS = 1 << 22
 _TAIL_BYTES = 1 << 17
 
 
@@ -40,7 +41,7 @@ class Grid:
         with reading(file.name, "CSV"):
             self.dialect = find_dialect(file)
             self.path = self._without_ignored_lines() if file.rules.ignore_lines else file.utf8
-            top = list(islice(self.dialect.parse(self._lines(self.path)), rows_needed(file.rules.read)))
+            top = self._top()
             self.heading = find_heading(top, file.rules.read)
             self.above = list(islice(self._records(self._lines(self.path, "surrogateescape")), self.heading.first_row))
         self.width = len(self.heading.columns)
@@ -109,6 +110,17 @@ class Grid:
     @property
     def _body_start(self) -> int:
         return bom_size(self.path) + _size(self.above)
+
+    def _top(self) -> list[list[str]]:
+        """Enough records to find the header by; fewer if they are huge."""
+        top: list[list[str]] = []
+        size = 0
+        for cells in islice(self.dialect.parse(self._lines(self.path)), rows_needed(self.file.rules.read)):
+            top.append(cells)
+            size += sum(map(len, cells))
+            if size > _TOP_CHARACTERS and len(top) > 3:
+                break
+        return top
 
     def _in_place(self) -> Lines | None:
         texts = [record.text for record in self.above]

@@ -1,6 +1,5 @@
 """Turns records into the rows of a table, and long lists within them into tables of their own."""
 
-import hashlib
 import re
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -9,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from autoupdate.tables.data_file import DataFile
 from autoupdate.tables.formats.json.shapes import GEOMETRY, USUAL_PLACES, fields, is_aside, is_nested_table
 from autoupdate.tables.formats.json.values import is_array, is_object, to_text
-from autoupdate.tables.scratch import Spool
+from autoupdate.tables.scratch import Spool, abridged, fingerprint
 from autoupdate.tables.table import Geometry, Row, Table
 
 if TYPE_CHECKING:
@@ -19,7 +18,6 @@ Labels = tuple[tuple[str, Any], ...]  # Cells that come from around a record, wi
 
 _MOST_COLUMNS = 5000  # Past this, the keys are data rather than names, and the file is compared as text.
 _BATCH = 500
-_LONGEST_CELL = 1 << 16
 _KEY, _POSITION = "key", "position"
 _IDENTIFIER = re.compile(r"(?i)(.*[_.])?(id|key|code|name)|.*(?-i:[a-z](Id|ID))")
 
@@ -49,11 +47,11 @@ class Columns:
         text = to_text(value)
         if column == GEOMETRY and type(value) is tuple:
             return self.geometry(str(dict(value).get("type")), text)
-        return text if len(text) < _LONGEST_CELL else f"{text[:60]}… {_digest(text)}"
+        return abridged(text)
 
     def geometry(self, kind: str, text: str) -> str:
         self.shapes.add(kind)
-        return text if len(text) < 100 else f"{kind} {_digest(text)}"
+        return text if len(text) < 100 else f"{kind} {fingerprint(text)}"
 
 
 class Records:
@@ -209,7 +207,3 @@ def _identifier(rows: Sequence[dict[str, Any]]) -> str:
 
 def _shape_name(kind: str) -> str:
     return kind if re.fullmatch(r"(Multi)?(Point|LineString|Polygon)|GeometryCollection", kind) else "?"
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:32]

@@ -206,7 +206,7 @@ class _Walker(_Cursor):
         self._fill()
         if not (opener := _OPENER.match(self._text, self._at)):
             return 0
-        start = min(len(self._text), self._at + _WINDOW)
+        start = min(len(self._text), self._at + _WINDOW // 2)  # Too little for a cell that a spool would abridge.
         for _ in range(20):
             start = self._text.rfind(opener[2], opener.end(), start)
             end = self._text.rfind("}", self._at, max(start, 0))

@@ -23,7 +23,6 @@ Filler = Callable[[list[Any], dict[str, Cells]], None]  # Makes the cells of som
 
 _NULL = Raw(b"null")
 _NUMBER_MARKS = b"0123456789+-.eE"
-_LONG_TEXT = 1 << 16
 
 
 class _Misfit(Exception):
@@ -163,7 +162,7 @@ def _cells(raws: list[Raw], column: str, columns: "Columns", objects_spread: boo
     for text in set(texts):
         if objects_spread and text.startswith("{"):
             raise _Misfit
-        if text.startswith("[") and '"' not in text and len(text) < _LONG_TEXT:
+        if text.startswith("[") and '"' not in text:
             cells[text] = "".join(text.split())
         else:
             cells[text] = columns.cell(column, decode(text)[0])
