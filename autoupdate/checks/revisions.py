@@ -82,14 +82,15 @@ def _common_factor(column: Revised, table: TableDiff) -> Finding | None:
     return _hold("factor", column, text, count, column.ratio)
 
 
-def _wrong_keys(column: Revised, _table: TableDiff) -> Finding | None:
+def _wrong_keys(column: Revised, table: TableDiff) -> Finding | None:
     is_scattered = column.scatter >= 0.6 and column.cells >= max(8, 0.3 * column.filled)
     count = column.displaced or (column.cells if is_scattered else 0)
     if count < max(5, 0.002 * column.filled):
         return None
     text = f"looks moved to the wrong rows: values have changed places in {of_rows(count, column.filled)}"
     # Values that are merely restless scatter too, and people should have to teach that only once.
-    return _hold("wrong keys" if column.displaced else "moved", column, text, count, column.leap_ratio)
+    is_sure = column.displaced and (_is_series(table) or column.displaced >= 0.9 * column.filled)
+    return _hold("wrong keys" if is_sure else "moved", column, text, count, column.leap_ratio)
 
 
 def _shifted(column: Revised, _table: TableDiff) -> Finding | None:
@@ -121,9 +122,9 @@ def _moved(column: Revised, table: TableDiff) -> Finding | None:
     for counts, move, share, fewest in limits:
         if (count := counts[move]) >= max(fewest, share * column.nonzero):
             how = f"{move:g}-fold or more" if move >= 2 else f"by {move - 1:.0%} or more"
-            text = (
-                f"moved {how} in {of_rows(count, column.filled)}, typically to {times(column.leap_ratio)} its old value"
-            )
+            text = f"moved {how} in {of_rows(count, column.filled)}"
+            if abs(column.leap_ratio - 1) >= min(move - 1, 0.3):  # Else they went both ways.
+                text += f", typically to {times(column.leap_ratio)} its old value"
             return _hold("moved", column, text, count, max(move, column.leap_ratio))
     return None
 

@@ -175,7 +175,7 @@ class _Column:
             moved={least: self.count(cell.move >= least for cell in numbers) for least in MOVES},
             settled_moved={least: self.count(cell.move >= least for cell in settled) for least in MOVES},
             leapt=Count(self.count(leapt), tuple(f"{cell.old:g} → {cell.new:g}" for cell in leapt[:3])),
-            leap_ratio=median(ratio_of(cell.old, cell.new) for cell in far),
+            leap_ratio=median_low([cell.new / cell.old for cell in far if cell.old and cell.new] or [1.0]),
         )
 
     def _rounded(self, fractional: Sequence[_Number]) -> int:

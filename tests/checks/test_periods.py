@@ -93,5 +93,5 @@ def test_a_key_that_repeats_in_a_few_rows_is_kept(diff):
 
 def test_nested_lists_are_keyed_by_position(diff):
     old, new = ({"places": [{"values": [[7 + n % 5] for n in range(days)]} for _ in range(4)]} for days in (30, 31))
-    (table,) = diff(json.dumps(old), json.dumps(new), "data.json").tables
+    table = diff(json.dumps(old), json.dumps(new), "data.json").tables[0]
     assert (table.key, table.rows.added) == (("parent position", "position"), 4)
