@@ -18,7 +18,7 @@ CHANGE = f"case when {ADDED} then 'added' when {REMOVED} then 'removed' else 're
 MOST_ROWS = 5000  # In the HTML report, which has fewer where rows are wide.
 _MOST_CELLS = 100_000
 _MOST_COLUMNS, _EXAMPLE_COLUMNS = 200, 8
-_MOST_GROUPS, _NAMES_OF_A_GROUP = 6, 5
+_MOST_GROUPS, _NAMES_OF_A_GROUP = 6, 3
 _RANKED_COLUMNS = 30
 
 

@@ -232,9 +232,7 @@ def _shift(table: TableDiff) -> Iterator[Sentence]:
     if few:
         name, shifted = max(few, key=lambda item: abs(item[1].ratio - 1))
         series = f"{quoted([name])} for {quoted(shifted.names.examples[:1])}"
-        others = f", the most of {shifted.names.count:,} such series" if shifted.names.count > 1 else ""
-        typical = percent(shifted.ratio - 1)
-        yield Sentence(Rank.UNUSUAL, f"{series} moves in most periods, typically by {typical}{others}.")
+        yield Sentence(Rank.UNUSUAL, f"{series} moves in most periods, typically by {percent(shifted.ratio - 1)}.")
 
 
 def _value(cell: str | None) -> str:

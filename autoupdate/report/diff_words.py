@@ -126,7 +126,7 @@ def _groups(table: TableDiff) -> Grid:
 
 def _group(group: RowGroup) -> tuple[str, ...]:
     entities = group.entities
-    names = "; ".join(shorten(name, 40) for name in entities.examples)
+    names = "; ".join(shorten(name, 30) for name in entities.examples)
     more = "; …" if entities.count > len(entities.examples) else ""
     periods = stretch(group.first, group.last)
     return (group.change.capitalize(), Data(names + more), periods, f"{entities.count:,}", f"{group.rows:,}")
