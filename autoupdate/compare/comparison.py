@@ -117,6 +117,7 @@ def _pair(before: Files, after: Files, tally: Tally) -> Files:
 
 
 def _describe_same(files: Files, tally: Tally) -> Comparison:
+    tally.request = replace(tally.request, is_same=True)
     if tally.in_container and len(files) > 1:
         _check_keys(tally, files)
         return Comparison(same=True, unchanged_members=len(files))

@@ -1,6 +1,6 @@
 """Reads a file, whatever its format."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -66,10 +66,6 @@ def read_table(path: Path, name: str, rules: Rules | None = None) -> Iterator[Ta
         if len(tables) != 1:
             raise UpdateError(f"{name} must hold exactly one table, in a format such as CSV, but holds {len(tables)}.")
         yield tables[0]
-
-
-def tables_in(name: str, files: Mapping[str, Path], scratch: Scratch, ignore_lines: Sequence[str] = ()) -> list[Table]:
-    return list(read(DataFile(name, files[name], scratch, Rules(ignore_lines=tuple(ignore_lines)), files)).tables)
 
 
 def _format_remarks(file: DataFile, contents: Contents) -> list[Remark]:

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from autoupdate.base.errors import UpdateError
-from autoupdate.tables import read_table
+from autoupdate.tables.read import read_table
 from tests.compare.samples import (
     FORMATS,
     HEADER,
