@@ -31,7 +31,7 @@ def test_bad_responses_fail_and_nothing_is_stored(repo, publisher):
     pages = {
         "login": (Reply(LOGIN, headers=CSV), "login.csv"),
         "redirected": (Reply("", 302, {"Location": publisher.publish("sso", Reply(LOGIN))}), publisher.url("sso")),
-        "words": (Reply("Service temporarily unavailable\n", headers=CSV), "No rows"),
+        "words": (Reply("Service temporarily unavailable\n", headers=CSV), "error message"),
         "empty": (Reply(""), "empty"),
         "short": (Reply(table(2), headers={"Content-Length": 9999}), "cut off"),
         "chunked": (
@@ -155,6 +155,15 @@ def test_an_unchanged_source_costs_one_304_from_a_new_clone(repo, publisher):
     assert day() == ("unchanged", [200])
     publisher.publish("d.csv", table(2))
     assert [day(), day()] == [("proposed", [200]), ("pending", [304])]
+
+
+def test_one_connection_serves_request_after_request(repo, publisher):
+    for number in range(3):
+        repo.snapshot(f"{number}.csv", table(), url=publisher.publish("d.csv", table()), push=False)
+    repo.push()
+    for status in (200, 304):
+        repo.nightly("--jobs", "1")
+        assert len({request.port for request in publisher.requests}) == 1 and publisher.statuses() == [status] * 3
 
 
 def test_a_304_never_hides_content_that_is_not_proposed(repo, publisher):

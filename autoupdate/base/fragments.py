@@ -22,7 +22,7 @@ class Fragments:
     def __init__(self, shortest: int) -> None:
         self._shortest = shortest
         self._pieces: set[str] = set()
-        self._short: frozenset[str] = frozenset()
+        self._short: set[str] = set()
         # Every piece holds a probe that starts at a multiple of the stride, so most of a text is never looked at.
         self._probe_length = shortest // 2
         self._stride = shortest - self._probe_length + 1
@@ -32,10 +32,10 @@ class Fragments:
         unescaped = [_ESCAPE.sub(_unescaped, text) for text in texts]
         for text in set(map(_folded, [*texts, *unescaped])):
             if len(text) >= self._shortest:
-                self._pieces.update(_windows(text, self._shortest))
+                self._pieces.update(piece for piece in _windows(text, self._shortest) if not piece.isspace())
                 self._probes.update(_windows(text, self._probe_length))
             elif len(text) > self._probe_length + 1:
-                self._short |= {text}
+                self._short.add(text)
 
     def find(self, text: str, depth: int = _DEEPEST_ESCAPING) -> list[Span]:
         if not self._pieces and not self._short:
@@ -58,7 +58,7 @@ class Fragments:
                     spans[-1] = (spans[-1][0], end)
                 else:
                     spans.append((start, end))
-        for short in self._short:
+        for short in self._short.copy():  # Another thread may add one.
             if short in text:
                 spans += [match.span() for match in re.finditer(re.escape(short), text)]
         return spans

@@ -17,6 +17,7 @@ _LONGEST_WORDS = 20
 _LOOK_AHEAD = 200  # Enough to see the rest of a fragment in its longest spelling.
 
 _SCHEME = re.compile(r"[A-Za-z][\w+.:-]*://(www\.)?")
+_WEB_SCHEME = re.compile(r"https?://(?:www\.)?")  # Inside a longer secret, such as a JSON key file.
 _CONNECTION_STRING = re.compile(r"(?is)(?=[\w ]+=.*[; ]\w+=)(.*[; ])?(host|server|password|pwd|accountkey)=")
 _PASSWORD = re.compile(r"://[^/:@\s]*:(.+)@")
 _NAMED_SECRET = re.compile(r"""(?i)(?:pass|pwd|key|token|secret|sig|auth|cred|code)\w*=('[^']*'|\{[^}]*\}|[^&;\s]+)""")
@@ -37,7 +38,8 @@ def register(secret: str | None) -> None:
         _long_stretches.add(*_in_base64(secret))
         parts = _secret_parts(secret)
     else:
-        parts = [secret, *secret.splitlines()]
+        _long_stretches.add(secret)
+        parts = [part for text in (secret, *secret.splitlines()) for part in _WEB_SCHEME.split(text.strip())]
     for part in parts:
         if len(part) >= _SHORTEST:
             _secrets.add(part, part.upper(), _as_bytes(part).decode("latin-1"), *_in_base64(part))
@@ -100,10 +102,14 @@ def redact_tokens(message: str) -> str:
 def safe_url(url: str) -> str:
     """A URL without the parts that carry credentials: the user, the password and the query."""
     try:
-        parts = urlsplit(url)
+        parts = urlsplit(without_login(url))
     except ValueError:
         return "an invalid URL"
-    return redact(parts._replace(netloc=parts.netloc.rpartition("@")[2], query="", fragment="").geturl())
+    return redact(parts._replace(query="", fragment="").geturl())
+
+
+def without_login(url: str) -> str:
+    return re.sub(r"^([^/]*//)[^/?#]*@", r"\1", url)
 
 
 def _find(text: str) -> list[Span]:

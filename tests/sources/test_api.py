@@ -287,3 +287,17 @@ def test_the_manual(repo, publisher):
     assert len(csv_rows(stored(repo, run(repo, env={"PERMITS_TOKEN": KEY})["Permits"]))) == 25
     assert publisher.requests[-1].query == {"status": "open", "limit": "100", "cursor": "20"}
     assert not undocumented("api.md", Api) + undocumented("api.md", Auth)
+
+
+def test_errors_name_no_field_of_the_answer_where_values_are_hidden(repo, publisher):
+    answers = {
+        "lists": {"Ann Smith": [], "Bob Smith": []},
+        "more": {"data": RECORDS, "Ann Smith": {"has_more": True}},
+        "gone": lambda request: Reply({} if "at" in request.query else {"Ann Smith": RECORDS, "next": "?at=1"}),
+    }
+    for name, answer in answers.items():
+        reply = answer if callable(answer) else Reply(answer)
+        serve(repo, publisher, f"{name}.csv", reply, block={"show_values": False}, paging="next")
+    updates = run(repo, status=1)
+    assert set(updates.outcomes.values()) == {"failed"} and "Smith" not in updates.output
+    assert "Smith" not in json.dumps([repo.state(f"{name}-csv") for name in answers])

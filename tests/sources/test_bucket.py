@@ -5,6 +5,7 @@ import json
 import pytest
 
 from autoupdate.sources.bucket import Bucket
+from tests.compare.samples import zipped
 from tests.sources.outputs import add, example, failure, leftovers, run, stored, undocumented
 from tests.support.repo import table
 from tests.support.web import Proxy, Reply
@@ -97,3 +98,13 @@ def test_a_cut_off_body_is_tried_again_and_never_stored(repo, bucket, proxy):
     proxy.requests.clear()
     proxy.fault = lambda request, forward: cut(request, forward) if len(proxy.requests) == 1 else None
     assert stored(repo, run(repo)["d.csv"]) == table(1).encode()
+
+
+def test_links_dates_and_members_work_in_a_bucket(repo, minio, bucket):
+    for year in (2028, 2029):
+        minio.client.put_object(Bucket=bucket, Key=f"out/all-{year}.zip", Body=zipped({"d.csv": table(year % 10)}))
+    shared = {"bucket": {"endpoint": minio.endpoint, **OWN_KEY}, "extract": "d.csv"}
+    add(repo, "link.csv", url=f"s3://{bucket}/out/", link=r"\.zip$", **shared)
+    add(repo, "dated.csv", url=f"s3://{bucket}/out/all-{{year}}.zip", **shared)
+    updates = run(repo, env={"AUTOUPDATE_NOW": "2030-01-07T05:00:00+00:00"})
+    assert {stored(repo, update) for update in updates.values()} == {table(9).encode()}

@@ -84,6 +84,11 @@ def test_of_an_address_only_the_ordinary_words_are_left(secret, hidden):
     assert redact(secret) in ("https://www.***", "https://***", "postgresql://***", "***")
 
 
+def test_an_address_or_indentation_inside_a_key_file_masks_no_other_text():
+    register('{\n          "uri": "https://login.example.org",\n          "key": "Zk39fQx7LmP2"\n}')
+    assert redact("https://www.other.net          Zk39fQx7") == "https://www.other.net          ***"
+
+
 def test_an_excerpt_is_masked_before_it_is_cut():
     register("Zk39fQx7LmP2vR8sT1")
     assert excerpt("key Zk39fQx7LmP2vR8sT1" + "x" * 1000, 9) == "key ***"

@@ -18,6 +18,7 @@ class Request:
     headers: object
     body: bytes
     time: float
+    port: int  # The client's, which tells its connections apart.
     status: int = 0
 
     @property
@@ -79,7 +80,7 @@ class _Handler(BaseHTTPRequestHandler):
             body += self.rfile.read(size + 2)[:-2]
             if not size:
                 break
-        request = Request(self.command, self.path, self.headers, body, time.monotonic())
+        request = Request(self.command, self.path, self.headers, body, time.monotonic(), self.client_address[1])
         self.server.owner.requests.append(request)
         reply = self.server.owner.answer(request)
         request.status, body, headers = reply.status, reply.body, dict(reply.headers)

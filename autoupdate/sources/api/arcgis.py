@@ -1,5 +1,6 @@
 """Every feature of an ArcGIS layer, in the order of its object ids, checked against the layer's own count."""
 
+import re
 from collections.abc import Iterator
 from typing import Any, TypeGuard
 from urllib.parse import urlsplit
@@ -63,7 +64,7 @@ class Layer:
     def _pages(self, total: int) -> Iterator[list[Any]]:
         capabilities = self._facts.get("advancedQueryCapabilities")
         can_page = not isinstance(capabilities, dict) or capabilities.get("supportsPagination") is not False
-        is_old = float(self._facts.get("currentVersion") or 99) < 10.3
+        is_old = re.match(r"9\b|10$|10\.[012]", str(self._facts.get("currentVersion")))  # Paging came with 10.3.
         return self._by_offset(total) if can_page and not is_old else self._by_ids()
 
     def _by_offset(self, total: int) -> Iterator[list[Any]]:

@@ -37,15 +37,13 @@ class BucketSite:
     def links(self) -> list[Link]:
         """The objects under the prefix."""
         bucket, prefix = s3.split_url(self.url)
+        scheme = self.url.partition("://")[0]
 
         def listing() -> list[Link]:
             paginator = s3.client(self._account).get_paginator("list_objects_v2")
             links = []
             for page in paginator.paginate(Bucket=bucket, Prefix=prefix):
-                links += [
-                    Link(self.url.removesuffix(prefix).rstrip("/") + f"/{item['Key']}")
-                    for item in page.get("Contents", ())
-                ]
+                links += [Link(f"{scheme}://{bucket}/{item['Key']}") for item in page.get("Contents", ())]
                 Limit.MAX_ARCHIVE_MEMBERS.check(len(links), redact(self.url))
             return links
 

@@ -1,6 +1,5 @@
 """From a snapshot's address to its file: fill in the date, follow the link, download, and take the member out."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -8,7 +7,7 @@ from urllib.parse import unquote
 
 from autoupdate.base.content import Content, digest, hash_path
 from autoupdate.base.errors import UpdateError
-from autoupdate.base.redact import redact, safe_url
+from autoupdate.base.redact import redact, safe_url, without_login
 from autoupdate.sources.faults import NotFound
 from autoupdate.sources.files import dated
 from autoupdate.sources.files.settings import FileSettings
@@ -34,8 +33,8 @@ def _fetch_newest(job: Job, site_at: SiteAt, template: str) -> Fetched:
         except NotFound:
             continue
         validator = {**fetched.validator, "template": mark, "period": period.isoformat()}
-        return replace(fetched, validator=validator, address=fetched.address or _without_login(url))
-    newest, oldest = (safe_url(dated.fill(template, period)) for period in (periods[0], periods[-1]))
+        return replace(fetched, validator=validator, address=fetched.address or without_login(url))
+    newest, oldest = (without_login(dated.fill(template, period)) for period in (periods[0], periods[-1]))
     tried = newest if len(periods) == 1 else f"any of the {len(periods)} addresses from {newest} back to {oldest}"
     why = " Nothing older is taken, since the last run found that one." if periods[-1].isoformat() == last_found else ""
     raise UpdateError(f"nothing was found at {tried}.{why} Check `url`.")
@@ -80,11 +79,7 @@ def _described(job: Job, links: list[Link]) -> Iterator[str]:
 
 def _shown(job: Job, url: str) -> str:
     """The query may be all that tells two files apart. Behind a login it may be a signature, so it goes there."""
-    return safe_url(url) if job.snapshot.source.private else redact(_without_login(url))
-
-
-def _without_login(url: str) -> str:
-    return re.sub(r"(?<=://)[^/]*@", "", url, count=1)
+    return safe_url(url) if job.snapshot.source.private or not job.shows_names else redact(without_login(url))
 
 
 def _download(job: Job, site: Site, url: str, which: str) -> Fetched:

@@ -1,9 +1,10 @@
 """What a server answered, and what that means for the fetch."""
 
 import ssl
+import string
 from collections.abc import Iterator
 from typing import Self
-from urllib.parse import urljoin
+from urllib.parse import quote, urljoin
 
 import urllib3
 from urllib3 import exceptions
@@ -44,7 +45,7 @@ class Answer:
         if not (written := self.headers.get("Location")):
             return None
         try:
-            return urljoin(self.url, written.encode("latin-1").decode(errors="surrogateescape"))
+            return urljoin(self.url, quote(written.encode("latin-1"), safe=string.punctuation))
         except ValueError:
             raise UpdateError(f"{self.origin} points to something that is not a URL. Check the address.") from None
 

@@ -47,7 +47,7 @@ class Client:
         expanded = variables.expand_url(url)
         self._home = origin_of(expanded)
         parts = urlsplit(expanded)
-        self.url = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
+        self.url = redact.without_login(expanded)
         self._credentials = {name: variables.expand(value).strip() for name, value in settings.headers.items()}
         if settings.auth and settings.auth.bearer:
             self._credentials["Authorization"] = f"Bearer {variables.expand(settings.auth.bearer)}"

@@ -31,7 +31,7 @@ class FtpSite:
         expanded = variables.expand_url(url)
         self._origin = origin_of(expanded)
         parts = urlsplit(expanded)
-        self.url = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
+        self.url = redact.without_login(expanded)
         settings = job.settings(HttpSettings)
         if settings.tls:
             raise UpdateError("ftp:// is not encrypted, so `tls` can't apply. Remove it, or use an https:// address.")
@@ -102,21 +102,18 @@ class FtpSite:
                 raise _refusal(origin, str(error)) from None
             except ValueError:
                 raise UpdateError(f"{origin}: its path or login holds a line break. Check the URL.") from None
-            except ftplib.all_errors as error:
+            except ftplib.Error as error:
+                raise Temporary(f"{origin} answered FTP {excerpt(str(error), 3)}.") from None
+            except (OSError, EOFError) as error:
                 if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
                     raise
-                what = (
-                    f"answered {excerpt(str(error), 3)}"
-                    if isinstance(error, ftplib.Error)
-                    else "can't be reached, or hung up"
-                )
-                raise Temporary(f"{origin}: the server {what}.") from None
+                raise Temporary(f"{origin}: can't connect, or the server hung up.") from None
 
         return persist(attempt, deadline)
 
 
 def _path(url: str) -> str:
-    """From the folder that the login starts in, as curl and browsers have it."""
+    """From the folder that the login starts in, as curl has it."""
     return unquote(urlsplit(url).path.encode(), "latin-1").removeprefix("/") or "."
 
 
