@@ -1,5 +1,6 @@
 """The repository's files, at one commit or as they are in the working tree."""
 
+import os
 import posixpath
 from collections.abc import Iterable
 from functools import cached_property
@@ -31,7 +32,9 @@ class Tree:
         return frozenset(self.git.fields("ls-files", "-z", "--cached", "--others", "--exclude-standard"))
 
     def has(self, path: str) -> bool:
-        return path in self.paths if self.commit else (self.git.root / path).is_file()
+        if self.commit:
+            return path in self.paths
+        return os.path.isfile(f"{self.git.root}/{path}")  # noqa: PTH113 - pathlib is slow for thousands of calls.
 
     def read(self, paths: Iterable[str]) -> dict[str, bytes]:
         """Leaves out those that don't exist."""
@@ -39,8 +42,8 @@ class Tree:
         if self.commit:
             blobs = self.git.blobs(f"{self.commit}:{path}" for path in paths)
             return {path: blob for path, blob in zip(paths, blobs, strict=True) if blob is not None}
-        files = {path: self.git.root / path for path in paths}
-        return {path: file.read_bytes() for path, file in files.items() if file.is_file() and not file.is_symlink()}
+        files = {path: self.git.root / path for path in paths if self.has(path)}
+        return {path: file.read_bytes() for path, file in files.items() if not file.is_symlink()}
 
     def files(self, paths: Iterable[str]) -> dict[str, File]:
         """Like `read`, with each file's mode. Needs a commit."""

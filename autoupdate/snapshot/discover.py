@@ -26,7 +26,8 @@ from autoupdate.snapshot.settings import Settings
 from autoupdate.snapshot.source import source_of
 from autoupdate.snapshot.update import Privacy, Snapshot, Update, slug_of
 
-_UTF16_MARKS = (os.fsdecode(codecs.BOM_UTF16_LE), os.fsdecode(codecs.BOM_UTF16_BE))  # No word is found in such a file.
+# git finds no word in a UTF-16 file. It takes these bytes as a pattern because GitPython runs it in the C locale.
+_UTF16_MARKS = (os.fsdecode(codecs.BOM_UTF16_LE), os.fsdecode(codecs.BOM_UTF16_BE))
 
 
 @dataclass

@@ -14,6 +14,7 @@ from autoupdate.base.errors import UpdateError
 from autoupdate.base.limits import Limit
 
 Place = tuple[str | int, ...]
+_ABSENT = object()
 _NULL = re.compile(r"|~|null|Null|NULL")
 
 
@@ -99,11 +100,23 @@ class Document:
         self.data: dict[str, Any] = self.root.value()
 
     def get(self, *place: str | int) -> Any:
-        route = self.root.route(place)
-        return route[-1].value() if route else None
+        """The value is part of `data`, so it is for reading only."""
+        value = self._at(place)
+        return None if value is _ABSENT else value
 
     def has(self, *place: str | int) -> bool:
-        return bool(self.root.route(place))
+        return self._at(place) is not _ABSENT
+
+    def _at(self, place: Place) -> Any:
+        value: Any = self.data
+        for step in place:
+            if isinstance(value, dict):
+                value = value.get(step, _ABSENT)
+            elif isinstance(value, list) and isinstance(step, int) and step < len(value):
+                value = value[step]
+            else:
+                return _ABSENT
+        return value
 
     def where(self, *place: str | int) -> str:
         """`file:line` of a place, or of the nearest one above it."""
