@@ -10,7 +10,8 @@ from autoupdate.base.content import Content
 from autoupdate.base.errors import SetupError, UpdateError
 from autoupdate.base.redact import redact
 from autoupdate.commands.versions import Version, oldest_first, past_versions
-from autoupdate.compare import Comparison, compare
+from autoupdate.compare import Comparison
+from autoupdate.compare.comparison import compare
 from autoupdate.snapshot.update import Snapshot
 from autoupdate.tables.read import files_in, read
 from autoupdate.tables.scratch import Scratch
