@@ -313,3 +313,15 @@ def test_history_stays_readable_from_before_adoption_and_through_both_moves(bare
     reader.cli("move", "d.csv", "--to", "store")
     reader.cli("restore", "d.csv", "--to", versions[0]["commit"])
     assert md5(table(3)) in reader.read("d.csv.dvc") and md5(table(3)) in bare.objects()
+
+
+def test_a_member_that_goes_back_leaves_the_branch_while_the_other_stays(adopted, publisher):
+    adopted.cli("add", "e.csv=" + publisher.publish("e.csv", table(1)), "--name", "D", "--fetch")
+    adopted.push()
+    for name in ("d.csv", "e.csv"):
+        publisher.publish(name, table(2))
+    adopted.nightly()
+    publisher.publish("e.csv", table(1))
+    assert adopted.nightly().outcome == "proposed"
+    adopted.fetch()
+    assert adopted.git("diff", "--name-only", "main", "origin/auto-d").split() == ["d.csv", "d.csv.dvc"]

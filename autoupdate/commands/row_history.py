@@ -19,6 +19,7 @@ from autoupdate.tables.table import Table
 from autoupdate.workspace.checkout import Checkout
 
 Cells = Mapping[str, str | None]  # By column.
+_MOST_MISSES = 3  # After so many versions in a row, the store is taken to be out of reach.
 
 
 @dataclass(frozen=True)
@@ -42,10 +43,13 @@ def comparisons(
     """Oldest first, each version against the one before it. None where either is too large, or is lost."""
     versions = past_versions(checkout, snapshot, last + 1)[::-1]
     previous: Content | None = None
+    misses = 0
     for number, version in enumerate(versions):
         content = None
-        if most_bytes is None or (version.pointer.size or 0) <= most_bytes:
+        is_small = most_bytes is None or (version.pointer.size or 0) <= most_bytes
+        if is_small and (misses < _MOST_MISSES or version.output.in_git):
             content = checkout.stores.load(version.output, version.pointer, beside=previous)
+            misses = 0 if content else misses + 1
         if len(versions) - number <= last:
             comparison = None
             if content and (previous or number == 0):

@@ -76,4 +76,6 @@ def _settle_file(
         merged = theirs
     elif ours is None or theirs is None or (merged := git.merge_texts(ancestor or b"", ours, theirs)) is None:
         raise _Unsettled
-    return None if merged is None else File(change.edited(path, merged), marked.mode if marked else File.mode)
+    if merged is None:
+        return None
+    return File(change.edited(path, merged), marked.mode if marked else File.mode)

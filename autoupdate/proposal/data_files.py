@@ -53,13 +53,12 @@ class DataFiles:
                 wanted[rule.file] = File(rule.added_to(file.data), file.mode)
         return wanted
 
-    def taking_back(self, path: str) -> Wanted:
+    def taking_back(self, *paths: str) -> Wanted:
         """Puts the base's files back, unless people have worked on them."""
-        attributes = git_rules.keeping_bytes(path, is_folder=False).file
         wanted: Wanted = {}
-        for place in (path, attributes):
-            if not self._is_touched(place):
-                wanted |= self._absent(place) | self.base.files(self.base.under(place))
+        for path in paths:
+            if not self._is_touched(path):
+                wanted |= self._absent(path) | self.base.files(self.base.under(path))
         return wanted
 
     def _is_touched(self, path: str) -> bool:

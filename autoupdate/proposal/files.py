@@ -11,7 +11,7 @@ from autoupdate.git.tree import Tree
 from autoupdate.model.results import Member, Result
 from autoupdate.model.trailers import Record
 from autoupdate.proposal.data_files import DataFiles, Wanted
-from autoupdate.snapshot import fields
+from autoupdate.snapshot import fields, git_rules
 from autoupdate.snapshot.document import Document
 from autoupdate.snapshot.edit import edit
 from autoupdate.snapshot.outputs import Layout
@@ -191,7 +191,10 @@ def _take_back(changes: dict[str, FileChange], key: str, sides: Sides, layout: L
     restore = [step for output in outputs for step in _as_in(model, output)]
     for output in outputs:
         if output.in_git or sides.tip.under(output.path):
-            changes |= _overwriting(sides.data.taking_back(_data_in_version(output, version)))
+            paths = [_data_in_version(output, version)]
+            if not version:  # A dated folder's own goes with the folder.
+                paths.append(git_rules.keeping_bytes(output.path, is_folder=False).file)
+            changes |= _overwriting(sides.data.taking_back(*paths))
     if version:
         copy = in_version(file, posixpath.dirname(file), version)
         changes[copy].edits += restore
