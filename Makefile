@@ -4,12 +4,16 @@ DEMO := .venv/demo
 PYTEST := $(BIN)/pytest -n 3 --dist loadgroup -q
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo test test-slow lint bench soak pin
+.PHONY: demo test test-quick test-slow lint bench soak pin
 
 demo: $(DEMO)/installed
 	$(DEMO)/bin/python -m tests.demo
 
-test: lint
+# Side by side, since the linters use only one core.
+test: .venv/installed
+	$(MAKE) --no-print-directory -j2 lint test-quick
+
+test-quick: .venv/installed
 	$(PYTEST) -m "not slow"
 
 test-slow: .venv/installed

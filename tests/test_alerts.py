@@ -75,11 +75,15 @@ def test_notifications_reach_the_right_recipients_once(hosted, publisher):
         run = hosted.nightly(status=1)
         hosted.nightly(status=1)
     heard = [(request.path, request.json["title"]) for request in chat.requests]
-    assert heard == [("/all", "A: proposed"), ("/team", "A: proposed"), ("/all", "B: held"), ("/all", "C: disabled")]
-    assert (
-        chat.requests[0].json["message"].startswith("@ana")
-        and run["A"]["pull_request_url"] in chat.requests[0].json["message"]
-    )
+    # Updates are announced in the order in which they finish.
+    assert sorted(heard) == [
+        ("/all", "A: proposed"),
+        ("/all", "B: held"),
+        ("/all", "C: disabled"),
+        ("/team", "A: proposed"),
+    ]
+    message = chat.requests[heard.index(("/all", "A: proposed"))].json["message"]
+    assert message.startswith("@ana") and run["A"]["pull_request_url"] in message
     assert not any("@ana" in item["body"] for item in hosted.listing("/issues"))
 
 
@@ -228,3 +232,15 @@ def test_a_stale_source_is_listed_shown_and_announced_once_for_each_silence(hub,
     publisher.publish("d.csv", table(2))
     assert [after(1), after(10)] == [("waiting for review", False, 1), ("stale", True, 2)]
     assert [request.json["title"] for request in chat.requests] == ["D: stale", "D: proposed", "D: stale"]
+
+
+def test_a_message_tells_what_changed_and_hides_what_the_pull_request_hides(repo, publisher, chat):
+    chat.publish("room", Reply("ok"))
+    repo.write("autoupdate.toml", f'notify_urls = "{chat.url_for_apprise}/room"\n')
+    rows = [f"{country},{year},{year % 7}\n" for country in ("Chad", "Peru", "Zanzibar") for year in range(2010, 2020)]
+    old, new = ("country,year,value\n" + "".join(rows[:count]) for count in (30, 20))
+    for name, shown in (("A", True), ("B", False)):
+        repo.snapshot(f"{name}.csv", old, name=name, url=publisher.publish("d.csv", new), show_values=shown)
+    repo.nightly()
+    heard = {request.json["title"]: request.json["message"] for request in chat.requests}
+    assert "Zanzibar" in heard["A: held"] and "Zanzibar" not in heard["B: held"] and "\n" in heard["B: held"]

@@ -40,9 +40,8 @@ def review(base: str | None, accept: bool, html: Path | None, as_json: bool) -> 
     with open_checkout() as checkout:
         result = command.review(checkout, base, accept=accept)
     write_job_summary(lambda: _summary(result))
-    files = [(m.snapshot.path, m.comparison, m.show_values) for m in result.members if m.comparison]
-    if html and files:
-        html.write_text(page.render("Changes in the data", files), "utf-8")
+    if html and (files := page.of_members(result.members)):
+        page.write(html, "Changes in the data", files)
     if as_json:
         _print_json(result)
     else:

@@ -1,4 +1,4 @@
-"""The words of alerts: comments on the dashboard, and messages for chat and email, which hold nothing from the data."""
+"""The words of alerts: comments on the dashboard, and messages for chat and email."""
 
 import re
 
@@ -7,6 +7,7 @@ from autoupdate.base.escape import code
 from autoupdate.model import health, staleness
 from autoupdate.model.results import Result
 from autoupdate.model.state import State
+from autoupdate.report import words
 from autoupdate.report.dashboard import stale_limit
 from autoupdate.snapshot.update import Update
 
@@ -49,7 +50,10 @@ def disabled(state: State) -> str:
 
 
 def proposal(result: Result) -> str:
+    """It has values from the data only where the pull request shows them too."""
     link = result.pull_request_url or f"branch {result.update.branch}"
     if result.held and result.record:
-        return f"New data looks suspicious ({', '.join(result.record.holds)}): {link}"
-    return f"{len(result.changed)} of {len(result.members)} snapshots changed: {link}"
+        headline = f"New data looks suspicious ({', '.join(result.record.holds)}): {link}"
+    else:
+        headline = f"{len(result.changed)} of {len(result.members)} snapshots changed: {link}"
+    return f"{headline}\n{words.plain_story(result.members)}".rstrip()

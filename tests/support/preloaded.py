@@ -23,7 +23,18 @@ from pathlib import Path
 
 _LARGEST_REQUEST = 1 << 20
 _LIBRARIES = {
-    "autoupdate": ["boto3", "duckdb", "dvc.config", "dvc.config_schema", "filelock", "github", "structlog", "tenacity"],
+    "autoupdate": [
+        "boto3",
+        "duckdb",
+        "dvc.config",
+        "dvc.config_schema",
+        "dvc.dirs",
+        "configobj",
+        "filelock",
+        "github",
+        "structlog",
+        "tenacity",
+    ],
     "dvc": ["dvc.cli", "dvc.cli.parser", "dvc.repo", "dvc.repo.index", "dvc_s3", "s3fs", "dulwich.porcelain"],
 }
 

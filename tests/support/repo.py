@@ -72,7 +72,7 @@ class Clone:
         return next((program for program in self.preloaded if program.script == script), None)
 
     def git(self, *arguments, **options):
-        return self.call("git", *PERSON, *arguments, **options).stdout.strip()
+        return self.call("git", *PERSON, "-c", "maintenance.auto=false", *arguments, **options).stdout.strip()
 
     def dvc(self, *arguments, **options):
         return self.call(BIN / "dvc", *arguments, **options).stdout
@@ -152,6 +152,7 @@ class Repo(Clone):
         self.origin = origin or (folder / "origin.git").as_uri()
         if not origin:
             self.git("init", "--quiet", "--bare", "--initial-branch=main", folder / "origin.git")
+            self.git("config", "--file", folder / "origin.git/config", "receive.autogc", "false")
         self.git("init", "--quiet", "--initial-branch=main")
         self.git("remote", "add", "origin", self.origin)
         if dvc:

@@ -99,13 +99,18 @@ ISSUE_INDEXER_TYPE = db
 LEVEL = warn
 [git.config]
 core.hooksPath = {folder}/hooks
+receive.autogc = false
+maintenance.auto = false
+fetch.writeCommitGraph = false
 """
 # Gitea's own hooks start its large program at least three times for each push, which was most of the tests' time.
-# This one starts it only where it has work to do: for a branch or tag that came from outside.
+# This one starts it only where it has work to do: for a branch or tag that came from outside, and before the push
+# only where a branch is protected.
 GITEA_HOOK = """\
 #!/bin/sh
 moves=$(cat)
 [ "$GITEA_INTERNAL_PUSH" = true ] && exit
+[ {name} = pre-receive ] && [ ! -e "${{0%/*}}/$GITEA_REPO_NAME.protected" ] && exit
 case "$moves" in *" refs/heads/"* | *" refs/tags/"*)
   echo "$moves" | GOGC=off "{gitea}" hook --config="{settings}" {name}
 esac
@@ -115,11 +120,14 @@ esac
 class Gitea:
     """`bot` is autoupdate's account, and `reviewer` a person's."""
 
-    def __init__(self, address, tokens):
+    def __init__(self, address, tokens, hooks):
+        self._hooks = hooks
         self.address = address
         self.tokens = tokens
 
     def call(self, verb, path, body=None, user="reviewer", check=True, **query):
+        if "/branch_protections" in path:  # As in /repos/OWNER/NAME/branch_protections.
+            (self._hooks / f"{path.split('/')[3]}.protected").touch()
         headers = {"Authorization": f"token {self.tokens[user]}"}
         response = requests.request(verb, f"{self.address}/api/v1{path}", json=body, params=query, headers=headers)
         if not check:
@@ -154,4 +162,4 @@ def run_gitea(folder):
             "admin", "user", "generate-access-token", "--username", user, "--scopes", "all", "--raw"
         ).split()[-1]
     with _serving([*command, "web"], folder, env | {"GOGC": "400"}, f"http://127.0.0.1:{port}/api/healthz"):
-        yield Gitea(f"http://127.0.0.1:{port}", tokens)
+        yield Gitea(f"http://127.0.0.1:{port}", tokens, folder / "hooks")
