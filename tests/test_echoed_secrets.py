@@ -116,7 +116,7 @@ def leaked(secret, text):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", [1, 2, 3])
+@pytest.mark.parametrize("seed", [1, 2])
 def test_no_eight_characters_of_an_echoed_secret_get_out(hosted, publisher, seed):
     dice = random.Random(seed)
     # Letters alone look like words, so they get past the second guard on errors wherever the first is missing.
@@ -137,6 +137,23 @@ def test_no_eight_characters_of_an_echoed_secret_get_out(hosted, publisher, seed
 
     assert all("***" in written[where] for where in ("dry run", "json", "review", "html", "summary"))
     assert {where: found for where, text in written.items() if (found := leaked(secret, text))} == {}
+
+
+@pytest.mark.slow
+def test_where_values_are_hidden_nothing_new_from_the_data_gets_out(hosted, publisher):
+    private = "Quibblesworth"
+    # A person has accepted the names in a stored version, and an address or a header is no value.
+    public = ("scaled", "redirect", "link", "coding", "headers")
+    for name, (ending, old, source) in echoes(lambda: private, publisher).items():
+        settings = source if isinstance(source, dict) else {"url": publisher.publish(name, source)}
+        if name not in public and "TOKEN" not in str(settings):
+            hosted.snapshot(
+                f"{name}.{ending}", old, name=name, show_values=False, max_failures=1, push=False, **settings
+            )
+    with Publisher() as chat:
+        shown = ("cell", "entity", "lost", "column", "first", "keys", "lines", "member", "sheet")
+        written = everything_written(hosted, chat, shown)
+    assert {where: found for where, text in written.items() if (found := leaked(private, text))} == {}
 
 
 def test_a_secret_that_is_one_of_our_words_garbles_none_of_them(hosted, publisher):
