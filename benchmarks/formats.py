@@ -63,6 +63,14 @@ def feature(record: dict) -> dict:
     return {"type": "Feature", "properties": properties, "geometry": geometry}
 
 
+def keyed(record: dict) -> tuple[str, dict]:
+    return f"k{record['id']}", {"name": record["name"], "city": record["place"]["city"], "score": record["score"]}
+
+
+def rows(count: int, is_new: bool) -> list[list]:
+    return [[f"Land {number // 30}", 1990 + number % 30, score(number, is_new)] for number in range(count)]
+
+
 def timed_diff(folder: Path, name: str, contents: Iterator[str | bytes], count: int):
     paths = [folder / f"{side}-{name}" for side in ("old", "new")]
     for path, content in zip(paths, contents, strict=True):
@@ -76,9 +84,7 @@ def timed_diff(folder: Path, name: str, contents: Iterator[str | bytes], count: 
 def cases(folder: Path) -> Iterator[Row]:
     for name, write in WRITERS.items():
         for count in SIZES:
-            versions = (
-                [[f"Land {n // 30}", 1990 + n % 30, score(n, is_new)] for n in range(count)] for is_new in (False, True)
-            )
+            versions = (rows(count, is_new) for is_new in (False, True))
             ours, _ = timed_diff(folder, name, map(write, versions), count)
             yield Row(f"diff, {count:,} rows of {name}", ours)
     for shape, (wrap, by_id) in SHAPES.items():

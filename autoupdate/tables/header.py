@@ -144,6 +144,12 @@ def _is_title(top: Sequence[Row], index: int, width: int) -> bool:
     return better and _extent(row) < width and any(is_value(cell) for other in following for cell in filled(other))
 
 
+def _are_dates_like(date: str, cells: Sequence[str]) -> bool:
+    """A count such as 2020 looks like a date, but a whole column of counts doesn't."""
+    alike = [cell for cell in cells if is_date(cell) and cell.isdecimal() == date.isdecimal()]
+    return len(alike) > len(cells) / 2
+
+
 def _is_data(first: Row, below: Sequence[Row]) -> bool:
     """Whether the first row looks like the rest, so that there is no header."""
     columns = [
@@ -156,7 +162,7 @@ def _is_data(first: Row, below: Sequence[Row]) -> bool:
     values = [(cell, cells) for cell, cells in columns if cell and is_value(cell)]
     if not values:
         return any(cells.count(cell or "") > sum(row == first for row in below) + 1 for cell, cells in columns)
-    if all(is_date(cell) and not any(map(is_date, cells[:3])) for cell, cells in values):
+    if all(is_date(cell) and not _are_dates_like(cell, cells) for cell, cells in values):
         return False  # A wide table, with a column for each period.
     names = [cell for cell, _ in values]
     if len(names) > 2 and all(name.isdecimal() and len(name) < 5 for name in names):

@@ -14,7 +14,7 @@ import zipfile
 
 import pytest
 
-from autoupdate.compare import compare
+from autoupdate.compare.comparison import compare
 from autoupdate.tables.rules import Rules
 from benchmarks.measure import measure
 from tests.compare.samples import as_csv, as_json, as_parquet, as_xlsx, reasons, revised, workbook, zipped

@@ -110,6 +110,10 @@ def test_headers(tables, top, settings, columns):
     assert tables(top + BODY, **settings)[""] == [columns, *(line.split(",") for line in BODY.splitlines())]
 
 
+def test_dates_over_counts_are_a_header(tables):
+    assert tables("town,2020-11-19,2020-11-20\nOslo,2011,2040\nRome,1999,2003\n")[""][0][1] == "2020-11-19"
+
+
 def test_a_first_row_of_words_stays_a_row(tables):
     assert len(tables("town,a\nOslo,withheld\nRome,1\nBern,2\nLyon,3\nGraz,4\n")[""]) == 6
 

@@ -27,6 +27,7 @@ REPORTS = [
     '{"Error Message": "secret"}',
     '[{"message": "secret", "errorCode": "INVALID_SESSION_ID"}]',
     '{"type": "about:blank", "title": "secret", "status": 404}',
+    json.dumps({"errors": [{"message": "secret", "trace": "at line 1 " * 9000}]}),
     "404: Not Found",
     "Error: secret, please retry\nCall us, or write\n",
     "Service temporarily unavailable.\nPlease try again later.\n",

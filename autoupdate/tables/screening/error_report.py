@@ -7,7 +7,8 @@ from typing import Any
 from autoupdate.tables.data_file import DataFile
 from autoupdate.tables.values import is_number
 
-_LARGEST_REPORT = 1 << 16
+_USUAL_REPORT = 1 << 16
+_LARGEST_REPORT = 1 << 22
 _MOST_LINES = 3
 _LONGEST_MESSAGE = 600
 
@@ -29,6 +30,7 @@ POSSIBLE_ERROR = re.compile(
     r"|maintenance|exceeded|went wrong|abort(ed)?|interrupted|truncated|killed|bad request|no healthy|blocked|sorry"
     r"|unable to|could not|cannot|(log|sign) ?in|(key|token|authentication) (is )?(required|missing))\b"
 )
+_EARLY_SIGN = re.compile(r'(?i)error|exception|fault|"(success|ok)"\s*:\s*false')
 _XML_PRELUDE = r"(?:\s|<!--.*?-->|<[?!].*?>)*+"
 _XML_ROOT = re.compile(rf"{_XML_PRELUDE}<(?:[\w.-]+:)?([\w.-]+)", re.DOTALL)
 _XML_ERROR_NAME = re.compile(r"(?i)\w*(error|exception|fault)(report|response|message|result|details?)?")
@@ -46,9 +48,13 @@ _FAILED = re.compile(r"(?i)error|fail(ed|ure)?|[45]\d\d|\w*(denied|not_processed
 
 def error_report_in(file: DataFile) -> str:
     """What kind of report the file is; empty if it is none."""
+    text = file.start.strip()
     if file.rules.read.format == "text" or file.size > _LARGEST_REPORT:
         return ""
-    text = file.start.strip()
+    if file.size > _USUAL_REPORT:  # With a long stack trace, or with data beside it.
+        if not _EARLY_SIGN.search(text, 0, 500) or text[0] not in "{<":
+            return ""
+        text = file.utf8.read_text("utf-8-sig", "replace").strip()
     if root := _XML_ROOT.match(text):
         return "an XML error report" if _is_xml_report(root[1], text) else ""
     try:

@@ -83,16 +83,14 @@ class Grid:
         """The end of the file below the header, footnotes included."""
         size = self.path.stat().st_size - self._body_start
         lines = list(io.StringIO(_decoded(tail(self.path, min(size, _TAIL_BYTES))), newline=""))
-        first = 0
-        if size > _TAIL_BYTES:
-            # A line starts a record if an even number of quotes follows it.
-            quotes = sum(line.count('"') for line in lines) if self.dialect.quoted else 0
-            for first, line in enumerate(lines, start=1):  # noqa: B007
-                quotes -= line.count('"')
-                if quotes % 2 == 0 or not self.dialect.quoted:
-                    break
+        needed = last_rows_needed(self.file.rules.read)
+        if size > _TAIL_BYTES or len(lines) > 2 * needed:
+            lines = lines[1:][-2 * needed :]
+            quotes = "".join(lines).count('"') if self.dialect.quoted else 0
+            while quotes % 2:  # A line starts a record if an even number of quotes follows it.
+                quotes -= lines.pop(0).count('"')
         with reading(self.file.name, "CSV"):
-            return list(self._records(lines[first:]))[-last_rows_needed(self.file.rules.read) :]
+            return list(self._records(lines))[-needed:]
 
     @cached_property
     def footer(self) -> list[Record]:
