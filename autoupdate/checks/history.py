@@ -131,6 +131,6 @@ def figures_of(comparison: Comparison, md5: str, was: str | None) -> Figures:
             for column, step in steps_of(table).items()
             if step != 1
         },
-        keys=tuple(remembered_key(t.columns, t.key) for t in tables[:_MOST_COLUMNS] if t.key_inferred),
+        keys=tuple(remembered_key(t.columns, t.key) for t in tables[:_MOST_COLUMNS] if t.key_inferred and t.measures),
         revised_share=round(sum(table.rows.changed for table in tables) / rows, 4) if rows else None,
     )

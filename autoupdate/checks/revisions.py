@@ -22,6 +22,12 @@ def _hold(
     return Finding("hold", "revisions", f"{quoted([column.name])} {text}.", values, pattern, (column.name,), size)
 
 
+def _restless(column: Revised, text: str) -> Finding:
+    """Its size is what stays steady from one version of a restless column to the next."""
+    held = _hold("moved", column, text, column.moved.get(8.0, 0), column.ratio)
+    return replace(held, size=(*held.size, max(column.moved.get(1.5, 0) / max(column.filled, 1), 0.15)))
+
+
 def _is_many(cells: int, total: int, share: float) -> bool:
     is_much_of_a_small_table = cells >= max(2, 0.3 * total)
     return (cells >= _FEWEST or is_much_of_a_small_table) and cells >= share * total
@@ -90,7 +96,7 @@ def _wrong_keys(column: Revised, table: TableDiff) -> Finding | None:
     text = f"looks moved to the wrong rows: values have changed places in {of_rows(count, column.filled)}"
     # Values that are merely restless scatter too, and people should have to teach that only once.
     is_sure = column.displaced and (_is_series(table) or column.displaced >= 0.9 * column.filled)
-    return _hold("wrong keys" if is_sure else "moved", column, text, count, column.leap_ratio)
+    return _hold("wrong keys", column, text, count) if is_sure else _restless(column, text)
 
 
 def _shifted(column: Revised, _table: TableDiff) -> Finding | None:
@@ -125,7 +131,7 @@ def _moved(column: Revised, table: TableDiff) -> Finding | None:
             text = f"moved {how} in {of_rows(count, column.filled)}"
             if abs(column.leap_ratio - 1) >= min(move - 1, 0.3):  # Else they went both ways.
                 text += f", typically to {times(column.leap_ratio)} its old value"
-            return _hold("moved", column, text, count, max(move, column.leap_ratio))
+            return _restless(column, text)
     return None
 
 

@@ -1,5 +1,6 @@
 """Finds the columns that identify a row."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 from math import prod
@@ -15,6 +16,7 @@ _MOST_CANDIDATES = 10
 _MOST_GUESSES = 5
 _ENOUGH_TO_TRUST = 10  # Rows that a column must have told apart before its repeats count as duplicates.
 _FEW_REPEATS = 0.02  # A key may repeat in this share of the rows, where nothing else tells them apart.
+_IS_CLOCK = re.compile(r"\d\d?:\d\d(:\d\d)?").fullmatch
 _NEVER = (BEYOND_HEADER, "geometry", "wkb_geometry", "geom")
 
 
@@ -117,21 +119,24 @@ class _Guesser:
                     if old_keys is not None and (new_keys := new.unique_keys(key)) is not None:
                         matches[key] = len(old_keys & new_keys)
             enough = min(old.size, new.size) * 0.9
-            if any(count >= enough and not self._numbers_rows(key) for key, count in matches.items()):
+            if any(count >= enough and not self._is_last_resort(key) for key, count in matches.items()):
                 break
         # Too few matches tell nothing: the samples may come from different parts of a shuffled table.
-        best = max((count for key, count in matches.items() if not self._numbers_rows(key)), default=0)
+        best = max((count for key, count in matches.items() if not self._is_last_resort(key)), default=0)
         expected = best * 0.95 if best >= min(old.size, new.size) / 10 else 0
 
         def rank(key: Key) -> tuple[object, ...]:
             has_blanks = any(new.has_blanks(column) for column in key)
             ids = sum(bool(is_id_name(self._names[column])) for column in key)
-            return (matches[key] < expected, self._numbers_rows(key), len(key), has_blanks, -ids, key)
+            return (matches[key] < expected, self._is_last_resort(key), len(key), has_blanks, -ids, key)
 
         return min(matches, key=rank, default=())
 
-    def _numbers_rows(self, key: Key) -> bool:
-        return any(is_row_number_name(self._names[column]) for column in key)
+    def _is_last_resort(self, key: Key) -> bool:
+        """A row number, or a time of day that happens not to repeat."""
+        names = [self._names[column] for column in key]
+        is_clock = len(names) == 1 and all(map(_IS_CLOCK, self._sample.glance(names[0])))
+        return is_clock or any(map(is_row_number_name, names))
 
 
 class _Columns:

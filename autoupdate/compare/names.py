@@ -8,7 +8,7 @@ _TIME = (
 )
 is_time_name = re.compile(rf"(?i:(^|[\W_])({_TIME})($|[\W_]))|[a-z](Year|Date|Time|Month)\b|^(?i:dt|ts|ym)$").search
 is_id_name = re.compile(
-    r"(?i:(^|[\W_])(id|key|code|iso\d?|uuid|symbol|fips|zip|sku|no|nr|geoid)($|[\W_]))|[a-z]I[dD]$"
+    r"(?i:(^|[\W_])(id|key|code|iso\d?|uuid|symbol|fips|zip|sku|no|nr|geoid|cik|isin|isbn|ean|plz|postcode|phone)($|[\W_]))|[a-z]I[dD]$"
 ).search
 is_row_number_name = re.compile(
     r"(?i)index|row|row.?(number|num|no)|unnamed: 0|column 1|#|_id|fid|objectid|(\w+ )?position"

@@ -250,7 +250,7 @@ def _shifted_entities(delta: Delta, shape: Shape, columns: Mapping[int, _Column]
     entity = shape.entity("c")
     sizes = dict(
         delta.pair.session.all(
-            f"select {entity} as name, count(*) from {delta.pair.old.with_blanks} "
+            f"select {entity} as name, count(*) from {delta.pair.new.with_blanks} "
             f"where name in ({', '.join(map(literal, suspects))}) group by name"
         )
     )

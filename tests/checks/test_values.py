@@ -225,3 +225,9 @@ def test_cases_from_public_bug_reports(diff, outside_data, case, words):
     old, new = (next((outside_data / "cases" / case).glob(f"{side}.*")) for side in ("old", "new"))
     comparison = diff(old.read_bytes(), new.read_bytes(), new.name)
     assert comparison.verdict == ("hold" if words else "pass") and words in said(comparison)
+
+
+def test_an_entity_that_was_renamed_and_shifted_is_held(diff):
+    old = [[f"C{REGIONS.index(row[0])}", *row] for row in OLD]
+    new = [[row[0], "Fès", row[2], row[3] + 700, row[4]] if row[1] == "Fez" else row for row in old]
+    assert "for 1 entity" in said(diff(*(table(rows, ["code", *HEADER]) for rows in (old, new))))

@@ -35,6 +35,8 @@ def test_pair(folder, declared, any_size):
     assert (table["cells_changed"], table["cells_changed_by_column"]) == (cells, json.loads(columns))
     assert table["columns"] == {"added": [], "removed": []}
     assert result["same"] == ("no data change" in source)
-    assert result["verdict"] == ("fail" if "Must be blocked" in source else "pass")
+    # In the population data, three regions were redrawn, and rose by half in every year.
+    expected = "hold" if folder.name == "population-crlf" else "pass"
+    assert result["verdict"] == ("fail" if "Must be blocked" in source else expected)
     if declared or not result["same"]:
         assert table["key"] == list(key)
