@@ -10,7 +10,9 @@ from autoupdate.cli.shared import name_argument, say_edited
 @click.command()
 @name_argument
 def pause(name: str) -> None:
-    """Stop an update from running, unless it is named.
+    """Leave an update out of scheduled runs, and stop its automerge.
+
+    It edits the update's .dvc file; commit and push that. `autoupdate run NAME` still runs a paused update.
 
     \b
     Example:
@@ -28,6 +30,8 @@ def pause(name: str) -> None:
 @name_argument
 def resume(name: str) -> None:
     """Let a paused, failing or disabled update run again.
+
+    It edits the update's .dvc file; commit and push that. Past failures no longer count.
 
     \b
     Example:
@@ -50,12 +54,15 @@ def resume(name: str) -> None:
 @click.option("--weekly", is_flag=False, flag_value="", metavar="[DAY]", help="On these days, such as mon or mon,thu.")
 @click.option("--monthly", is_flag=False, flag_value="", metavar="[DAY]", help="On this day: 1 to 31, or last.")
 @click.option("--yearly", is_flag=False, flag_value="", metavar="[MM-DD]", help="On this date.")
-@click.option("--cron", metavar="LINE", help="Five cron fields.")
+@click.option("--cron", metavar="LINE", help="Five cron fields, such as '30 6 * * mon'.")
 @click.option("--at", metavar="HH:MM", help="The time of day, or with --hourly, :MM.")
 @click.option("--timezone", metavar="ZONE", help="An IANA zone, such as Pacific/Auckland.")
-@click.option("--clear", is_flag=True, help="Go back to the default.")
+@click.option("--clear", is_flag=True, help="Go back to the default schedule.")
 def schedule(name: str, at: str | None, timezone: str | None, clear: bool, **periods: Any) -> None:
     """Set, clear or show an update's schedule.
+
+    With no option it shows when the update is next due. Otherwise it edits the update's .dvc file; commit and push
+    that.
 
     \b
     Example:

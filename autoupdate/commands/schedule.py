@@ -24,12 +24,14 @@ def set_keys(checkout: Checkout, update: Update, values: Mapping[str, Any]) -> l
     """Sets the keys in one member and takes them out of the others. Returns the files that changed."""
     documents = [read_document(checkout, file) for file in update.files]
     blocks = [(document, place) for document in documents if (place := block_place(document))]
+    # One that has the keys already goes first.
     blocks.sort(key=lambda block: not any(block[0].has(*block[1], key) for key in values))
-    edited = [
-        edit(document, {(*place, key): REMOVE if position else value for key, value in values.items()})
-        for position, (document, place) in enumerate(blocks)
-    ]
-    changed = [new for new, (old, _) in zip(edited, blocks, strict=True) if new.source != old.source]
+    changed = []
+    for position, (document, place) in enumerate(blocks):
+        wanted = values if position == 0 else dict.fromkeys(values, REMOVE)
+        edited = edit(document, {(*place, key): value for key, value in wanted.items()})
+        if edited.source != document.source:
+            changed.append(edited)
     for document in changed:
         write_document(checkout, document)
     return [document.path for document in changed]
@@ -62,7 +64,8 @@ def timing(period: str | None, day: str | None, at: str | None, timezone: str | 
 def _cron(period: str, day: str, at: str) -> str:
     if not (time := re.fullmatch(r"([01]?\d|2[0-3])?:([0-5]\d)", at)) or not (time[1] or period == "hourly"):
         raise ValueError(f"--at {at} is not a time. Write it on the 24-hour clock, such as 14:00")
-    minute, hour = int(time[2]), "*" if period == "hourly" else int(time[1])
+    minute = int(time[2])
+    hour = "*" if period == "hourly" else int(time[1])
     if period == "weekly":
         return f"{minute} {hour} * * {','.join(_weekday(name) for name in (day or 'mon').split(','))}"
     if period == "monthly":
