@@ -20,7 +20,14 @@ class Description:
     result: Result
     record: Record  # What the branch says once this run is through.
     standing: ProposalState
-    is_outdated: bool = False  # The open proposal had to be checked again, and that failed.
+    check_failed: bool = False  # The open proposal had to be checked again, and that failed.
+
+    @property
+    def is_outdated(self) -> bool:
+        """Whether the report is not about the head as the checks see it now, and this run has no newer one."""
+        pull = self.standing.pull
+        is_left_alone = self.result.outcome in (Outcome.SKIPPED, Outcome.FAILED, Outcome.DECLINED)
+        return self.check_failed or bool(pull and is_left_alone and not body.describes(pull, self.record))
 
     @property
     def is_overridden(self) -> bool:

@@ -136,7 +136,7 @@ class PullRequest:
             return "failure", f"Held ({', '.join(self._record.holds)}). To accept, add the label {ACCEPT}."
         if self._description.is_overridden:  # Only `review` can speak for a person's own pointer.
             return None, ""
-        if self._description.is_outdated:
+        if self._description.notice == body.OUTDATED:
             return "failure", "The data had to be checked again, and that failed."
         if self._record.holds:
             return "success", "Accepted by a reviewer."

@@ -41,7 +41,7 @@ class Merges:
 def merge_waiting(workspace: Workspace, updates: Sequence[Update]) -> Merges:
     survey = Survey(workspace)
     merges = Merges(workspace, survey)
-    if not workspace.forge:
+    if not workspace.forge or workspace.options.upload:
         return merges
     standings = survey.standings([update for update in updates if update.settings.automerge])
     waiting = [update for update in updates if update.name in standings and standings[update.name].pull]

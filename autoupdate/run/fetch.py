@@ -58,8 +58,8 @@ class Fetcher:
         self._progress = Progress()
         self._download_slots = threading.Semaphore(options.downloads_at_once)
         self._sources: dict[str, _Shared] = defaultdict(_Shared)
-        self._folders: dict[Path, set[str]] = {}  # With the snapshots that still need each.
-        self._tidying = threading.Lock()
+        self._folders: dict[str, list[Path]] = defaultdict(list)  # By snapshot key. A script's is shared.
+        self._users: dict[Path, set[str]] = {}
         self._keys: set[str] = set()
         named = find_snapshot(workspace, options.upload.snapshot) if options.upload else None
         for update in updates:
@@ -89,11 +89,10 @@ class Fetcher:
         for download in downloads.values():
             if download.content:
                 remove(download.content.path)
-        with self._tidying:
-            for folder, keys in list(self._folders.items()):
-                keys.difference_update(snapshot.key for snapshot in update.snapshots)
-                if not keys:
-                    del self._folders[folder]
+        for snapshot in update.snapshots:
+            for folder in self._folders.pop(snapshot.key, ()):
+                self._users[folder].discard(snapshot.key)
+                if not self._users[folder]:
                     shutil.rmtree(folder, ignore_errors=True)
 
     def _wanted(self, update: Update, snapshot: Snapshot, standing: ProposalState) -> _Wanted:
@@ -146,9 +145,7 @@ class Fetcher:
         kind = KINDS["manual" if upload else first.snapshot.source.kind]
         slot = nullcontext() if kind.runs_code else self._download_slots  # Scripts wait for a checkout instead.
         with slot, self._progress.task(first.snapshot.name) as show:
-            staging = Path(tempfile.mkdtemp(dir=self._workspace.scratch, prefix="fetch-"))
-            with self._tidying:
-                self._folders[staging] = {one.snapshot.key for one in wanted}
+            staging = self._new_folder({one.snapshot.key for one in wanted})
 
             def progress(done: int, total: int | None) -> None:
                 show(done, total)
@@ -170,6 +167,13 @@ class Fetcher:
             except Exception:
                 shutil.rmtree(staging, ignore_errors=True)
                 raise
+
+    def _new_folder(self, keys: set[str]) -> Path:
+        folder = Path(tempfile.mkdtemp(dir=self._workspace.scratch, prefix="fetch-"))
+        self._users[folder] = set(keys)
+        for key in keys:
+            self._folders[key].append(folder)
+        return folder
 
     def _finished(
         self, snapshot: Snapshot, fetched: Fetched | Error, previous: Callable[[], Path | None]

@@ -4,11 +4,11 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, nullcontext
 from queue import Empty, SimpleQueue
 
 from autoupdate.model.options import Options
-from autoupdate.model.results import Outcome
+from autoupdate.model.results import Result
 from autoupdate.run.propose import Judged
 from autoupdate.run.room import Room, expected_size, is_large
 from autoupdate.snapshot.update import Update
@@ -54,11 +54,12 @@ class Flow:
             return self._scripts
         return self._large if is_large(expected_size(update)) else self._small
 
-    @contextmanager
-    def turn_to_check(self, size: int) -> Iterator[None]:
+    def turn_to_check(self, result: Result) -> AbstractContextManager[object]:
         """Checks take memory and processors, so few run at once."""
-        with self._large_checks if is_large(size) else self._small_checks:
-            yield
+        if not result.changed:
+            return nullcontext()
+        size = sum(member.pointer.size or 0 for member in result.changed if member.pointer)
+        return self._large_checks if is_large(size) else self._small_checks
 
     def batches(self, can_afford: Callable[[int, int], bool]) -> Iterator[list[Judged]]:
         """`can_afford(ready, unfinished)` says whether that much new data may go ahead of the rest."""
@@ -67,7 +68,7 @@ class Flow:
         while self.unfinished:
             for judged in self._arrivals():
                 batch.append(judged)
-                if judged.result.outcome in (Outcome.PROPOSED, Outcome.WITHDRAWN):
+                if judged.is_news:
                     first_news = first_news if news else time.monotonic()
                     news += 1
             has_waited = news > 0 and time.monotonic() - first_news >= _GATHERING_SECONDS

@@ -1,6 +1,6 @@
 """A whole run: merge what is waiting, take each update from its fetch to its pull request, and tell people."""
 
-from dataclasses import replace
+from collections.abc import Collection, Mapping
 from functools import partial
 
 from autoupdate.forge.budget import BudgetSpent
@@ -24,28 +24,30 @@ from autoupdate.workspace.opening import open_workspace
 
 def run(options: Options) -> list[Result]:
     with open_workspace(options) as workspace:
-        merges = merge_waiting(workspace, select.chosen(workspace))
-        results = _Run(merges).results()
+        chosen = select.chosen(workspace)
+        merges = merge_waiting(workspace, chosen)
+        results = _Run(merges, {update.name for update in chosen}).results()
         if options.publishes:
             announce(merges.workspace, results)
         return results
 
 
 class _Run:
-    def __init__(self, merges: Merges) -> None:
+    def __init__(self, merges: Merges, names: Collection[str]) -> None:
         self._merges = merges
         self._workspace = workspace = merges.workspace
-        self._updates = [*select.chosen(workspace), *select.orphans(workspace, merges.survey)]
+        chosen = [update for update in workspace.updates if update.name in names]
+        self._updates = [*chosen, *select.orphans(workspace, merges.survey)]
         self._standings = merges.survey.standings(self._updates)
-        self._resting = select.resting(workspace, self._updates, self._standings)
+        self._resting = select.resting(workspace, chosen, self._standings)
         self._ended = EndedPulls(workspace, merges.survey)
-        awake = [update for update in self._updates if update.name not in self._resting]
+        awake = [update for update in chosen if update.name not in self._resting]
         self._fetcher = Fetcher(workspace, awake, self._standings)
         self._flow = Flow(workspace.options)
 
     def results(self) -> list[Result]:
         workspace, flow = self._workspace, self._flow
-        publisher = Publisher(self._merges, self._judge_again)
+        publisher = Publisher(self._merges, self._judge)
         results: dict[str, Result] = {}
         with flow, self._fetcher.showing_progress():
             flow.start(select.longest_waiting_first(workspace, self._updates), self._go_through)
@@ -60,51 +62,45 @@ class _Run:
     def _go_through(self, update: Update) -> Judged:
         """One update, on a thread of its own, until it is ready to be published."""
         standing, room = self._standings[update.name], self._flow.room
-        if update.name in self._resting and not self._needs_another_look(update, standing):
+        if update.name in self._resting and not standing.is_open:
             return Judged(self._resting[update.name], standing)
         room.enter(update)
         downloads = self._fetcher.fetch(update, partial(room.grow, update))
-        size = sum(download.content.pointer.size or 0 for download in downloads.values() if download.content)
-        with self._flow.turn_to_check(size):
-            judged = self._judge(update, standing, downloads, self._ended)
-        judged = replace(judged, result=store(self._workspace, judged.result, judged.standing))
+        judged = self._judge(update, standing, downloads, self._ended)
         room.resize(update, judged.size)
         return judged
 
     def _judge(
-        self, update: Update, standing: ProposalState, downloads: dict[str, Download], ended: EndedPulls
+        self, update: Update, standing: ProposalState, downloads: Mapping[str, Download], ended: EndedPulls
     ) -> Judged:
-        workspace, tried = self._workspace, update.name not in self._resting
+        """Resolve, measure, decide, check and upload. It is repeated if someone moves the branch meanwhile."""
+        workspace, resting = self._workspace, self._resting.get(update.name)
+        nothing_yet = Result(update, Outcome.SKIPPED, tried=not resting)
         try:
             if has_news(update, standing, downloads):
                 standing = ended.added_to(standing, update)
             resolver = Resolver(update, standing, workspace.stores, workspace.options, workspace.private_repository)
             checker = Checker(workspace, update, standing)
-            result = replace(resolver.by_bytes(downloads, partial(self._fetcher.again, update)), tried=tried)
-            result = checker.measure(result)
-            result = resolver.by_content(result, downloads)
-            result = checker.check(result)
+            if resting and not self._needs_another_look(resting, standing, checker):
+                return Judged(resting, standing)
+            result = resolver.by_bytes(nothing_yet, downloads, partial(self._fetcher.again, update))
+            with self._flow.turn_to_check(result):
+                result = checker.measure(result)
+                result = resolver.by_content(result, downloads)
+                result = checker.check(result)
+            check_failed = result.outcome is Outcome.FAILED and standing.is_open and not checker.is_current
+            return Judged(store(workspace, result, standing), standing, downloads, check_failed)
         except BudgetSpent:
-            return Judged(deferred(Result(update, Outcome.SKIPPED)), standing, downloads)
+            return Judged(deferred(nothing_yet), standing, downloads)
         except Exception as error:
-            return Judged(Result(update, Outcome.FAILED, tried=tried).failing(error, "publish"), standing, downloads)
-        is_outdated = result.outcome is Outcome.FAILED and standing.is_open and not checker.is_current
-        return Judged(result, standing, downloads, is_outdated)
+            return Judged(nothing_yet.failing(error, "publish"), standing, downloads)
 
-    def _needs_another_look(self, update: Update, standing: ProposalState) -> bool:
-        """Though it is not due, its proposal may be out of date or have lost its data."""
-        if not standing.record or not standing.record.changes or update.errors or update.settings.paused:
+    def _needs_another_look(self, resting: Result, standing: ProposalState, checker: Checker) -> bool:
+        """Though it is not to be fetched, its proposal may be out of date or have lost its data."""
+        update = resting.update
+        if resting.outcome is Outcome.FAILED or update.settings.paused or not standing.record:
             return False
-        if self._resting[update.name].outcome is Outcome.FAILED:
-            return False
-        return update.name in self._merges.lost_data or not Checker(self._workspace, update, standing).is_current
-
-    def _judge_again(self, judged: Judged, standing: ProposalState, ended: EndedPulls) -> Judged:
-        """Someone moved its branch or its pull request meanwhile. What was fetched still serves."""
-        if judged.update.name in self._resting:
-            return Judged(self._resting[judged.update.name], standing)
-        judged = self._judge(judged.update, standing, dict(judged.downloads), ended)
-        return replace(judged, result=store(self._workspace, judged.result, judged.standing))
+        return update.name in self._merges.lost_data or not checker.is_current
 
     def _tidy_up(self, judged: Judged) -> None:
         for member in judged.result.members:

@@ -32,7 +32,7 @@ class Judged:
     result: Result
     standing: ProposalState
     downloads: Mapping[str, Download] = field(default_factory=dict)
-    is_outdated: bool = False  # Its open proposal had to be checked again, and that failed.
+    check_failed: bool = False  # Its open proposal had to be checked again, and that failed.
 
     @property
     def update(self) -> Update:
@@ -41,15 +41,17 @@ class Judged:
     @property
     def size(self) -> int:
         """The bytes that it keeps on disk until it is published."""
-        contents = [
-            *(download.content for download in self.downloads.values()),
-            *(m.content for m in self.result.members),
-        ]
-        return sum(
-            {
-                content.path: content.pointer.size or 0 for content in contents if content and content.path.exists()
-            }.values()
-        )
+        contents = [download.content for download in self.downloads.values()]
+        contents += [member.content for member in self.result.members]
+        sizes = {content.path: content.pointer.size or 0 for content in contents if content}
+        return sum(size for path, size in sizes.items() if path.exists())
+
+    @property
+    def is_news(self) -> bool:
+        """Whether its branch is to say something else."""
+        if self.result.outcome is Outcome.PENDING:
+            return self.result.record != self.standing.record
+        return self.result.outcome in SUBJECTS
 
 
 class Proposer:
@@ -157,17 +159,15 @@ class Proposer:
             return request.publish(self._workspace.base, self._drafts[name])
         standing = judged.standing
         if forge and standing.pull and standing.record and judged.result.outcome not in SUBJECTS:
-            return PullRequest(forge, Description(result, standing.record, standing, judged.is_outdated)).tend()
+            return PullRequest(forge, Description(result, standing.record, standing, judged.check_failed)).tend()
         return result
 
     def _contained(self, step: Callable[[Result], Result], result: Result) -> Result:
         try:
             return step(result)
         except Exception as error:
-            standing, forge = self._batch[result.update.name].standing, self._workspace.forge
-            failed = unpublished(result, standing).failing(error, "publish")
-            # The forge's trouble is no fault of this update, so it doesn't count towards disabling it.
-            return replace(failed, tried=False) if forge and forge.budget.stopped else failed
+            standing = self._batch[result.update.name].standing
+            return unpublished(result, standing).failing(error, "publish")
 
 
 def unpublished(result: Result, standing: ProposalState) -> Result:

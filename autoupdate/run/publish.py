@@ -1,14 +1,14 @@
 """Takes the updates that are ready together to the remote, as far as the forge's budget goes, holds first."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 
 from autoupdate.base import retries
 from autoupdate.base.errors import UpdateError
 from autoupdate.base.parallel import each
-from autoupdate.model.results import Outcome, Result
+from autoupdate.model.results import Download, Outcome, Result
 from autoupdate.proposal.ended import EndedPulls
 from autoupdate.proposal.obstacles import NEXT_RUN, obstacle
 from autoupdate.proposal.pulls import MOST_REQUESTS
@@ -17,15 +17,15 @@ from autoupdate.run import select
 from autoupdate.run.automerge import Merges
 from autoupdate.run.propose import SUBJECTS, Judged, Proposer, unpublished
 from autoupdate.snapshot.dependents import dependents
+from autoupdate.snapshot.update import Update
 
-JudgeAgain = Callable[[Judged, ProposalState, EndedPulls], Judged]
+JudgeAgain = Callable[[Update, ProposalState, Mapping[str, Download], EndedPulls], Judged]
 
 _ATTEMPTS = 3  # More than one only where someone else moved a branch meanwhile.
 _PULLS_PER_PUSH = 50  # A description may be written before its push, which should follow soon.
 _LOOK_LIFE_SECONDS = 60
 _STRAGGLERS = 10
 _HEAD_START_OF_HOLDS = timedelta(days=2)  # Clean data that has waited longer than this goes first after all.
-_NEWS = (Outcome.PROPOSED, Outcome.WITHDRAWN)
 
 
 class Publisher:
@@ -54,7 +54,13 @@ class Publisher:
                 raced |= self._propose(part, results)
             if not (batch := [judged for judged in batch if judged.update.name in raced]):
                 break
-        return list(results.values())
+        return [self._excused(result) for result in results.values()]
+
+    def _excused(self, result: Result) -> Result:
+        """The forge's trouble is no fault of an update, so it doesn't count towards disabling it."""
+        if result.fault == "publish" and self._forge and self._forge.budget.stopped:
+            return replace(result, tried=False)
+        return result
 
     def _judged_again(self, batch: Sequence[Judged]) -> list[Judged]:
         try:
@@ -69,7 +75,7 @@ class Publisher:
             name = judged.update.name
             if name in overtaken:
                 return Judged(overtaken[name], standings[name])
-            return self._judge_again(judged, standings[name], ended)
+            return self._judge_again(judged.update, standings[name], judged.downloads, ended)
 
         return each(again, batch, at_once=4)
 
@@ -106,8 +112,10 @@ class Publisher:
         return replace(result, waits_for=self._waits_for(result, standing))
 
     def _waits_for(self, result: Result, standing: ProposalState) -> str | None:
-        if not (result.update.settings.automerge and self._forge and result.waiting and result.record):
+        if not (result.update.settings.automerge and result.waiting and result.record):
             return None
+        if not self._forge:
+            return None if self._workspace.options.dry_run else "a run with --create-pr"
         earlier = None if result.outcome is Outcome.PROPOSED else self._merges.waits_for.get(result.update.name)
         return obstacle(result.update, result.record, standing, held=result.held) or earlier or NEXT_RUN
 
@@ -121,8 +129,9 @@ class Publisher:
         kept_back = min(min(unfinished, _STRAGGLERS) * MOST_REQUESTS, budget.left / 2)
         for judged in sorted(batch, key=self._urgency):
             price = _price(judged)
-            if price and (not budget.affords(cost + price + kept_back) or len(part) >= _PULLS_PER_PUSH) and cost:
-                yield part
+            is_full = len(part) >= _PULLS_PER_PUSH or not budget.affords(cost + price + kept_back)
+            if price and cost and is_full:
+                yield part  # It may cost less than its price, which the budget then shows.
                 part, cost = [], 0
             if not price or budget.affords(cost + price + kept_back):
                 part.append(judged)
@@ -133,19 +142,19 @@ class Publisher:
 
     def _urgency(self, judged: Judged) -> tuple[bool, datetime]:
         since = self._workspace.ledger[judged.update.slug].deferred_since or self._workspace.started
-        return judged.result.outcome not in _NEWS, since - _HEAD_START_OF_HOLDS if judged.result.held else since
+        if judged.result.held:
+            since -= _HEAD_START_OF_HOLDS
+        return not judged.is_news, since
 
     def _left_for_later(self, judged: Judged) -> Result:
         assert self._forge
-        if judged.result.outcome not in _NEWS:
-            return replace(unpublished(judged.result, judged.standing), tried=judged.result.tried)
         if stopped := self._forge.budget.stopped:
             return _unreachable(judged, UpdateError(stopped))
-        return deferred(unpublished(judged.result, judged.standing))
+        return deferred(unpublished(judged.result, judged.standing)) if judged.is_news else judged.result
 
     def _propose(self, part: Sequence[Judged], results: dict[str, Result]) -> set[str]:
         """Returns the updates whose branch or pull request is no longer what they were judged against."""
-        active = [judged for judged in part if judged.standing.is_open or judged.result.outcome in _NEWS]
+        active = [judged for judged in part if judged.standing.is_open or judged.is_news]
         results |= {judged.update.name: judged.result for judged in part}
         if not active:
             return set()
@@ -184,16 +193,19 @@ def deferred(result: Result) -> Result:
 def _price(judged: Judged) -> int:
     """About the requests that it will take."""
     result, standing, settings = judged.result, judged.standing, judged.update.settings
-    if result.outcome in _NEWS:
+    if result.outcome is Outcome.WITHDRAWN:
+        return MOST_REQUESTS
+    if judged.is_news:
         extras = [result.held or settings.labels, settings.reviewers and not standing.pull]
         return 2 + len([extra for extra in extras if extra])
     if not standing.pull:
         return 0
     state = "failure" if result.held else "success"
-    is_settled = result.record == standing.record and result.status == f"{standing.tip} {state}"
-    return 0 if is_settled else MOST_REQUESTS
+    return 0 if result.status == f"{standing.tip} {state}" else MOST_REQUESTS
 
 
 def _unreachable(judged: Judged, error: UpdateError) -> Result:
+    if not judged.is_news:
+        return replace(judged.result, cut_short=True).noting(f"Could not look after its pull request: {error}")
     failed = unpublished(judged.result, judged.standing).failing(error, "publish")
-    return replace(failed, tried=False, deferred=judged.result.outcome in _NEWS)
+    return replace(failed, tried=False, deferred=True)

@@ -34,11 +34,11 @@ class Resolver:
     options: Options
     private_repository: bool
 
-    def by_bytes(self, downloads: Mapping[str, Download], refetch: Refetch) -> Result:
+    def by_bytes(self, result: Result, downloads: Mapping[str, Download], refetch: Refetch) -> Result:
         """Each changed member ends up with its bytes at hand or in the store, so nothing later has to fetch."""
         members = tuple(self._as_it_stands(snapshot) for snapshot in self.update.snapshots)
         seconds = max((download.seconds for download in downloads.values()), default=0)
-        result = Result(self.update, Outcome.UNCHANGED, members, self.standing.record, seconds=seconds)
+        result = replace(result, members=members, record=self.standing.record, seconds=seconds)
         return result.for_each_member(lambda member: self._resolve(member, downloads.get(member.snapshot.key), refetch))
 
     def by_content(self, result: Result, downloads: Mapping[str, Download]) -> Result:
