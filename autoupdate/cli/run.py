@@ -22,11 +22,18 @@ def _shard(_context: click.Context, _parameter: click.Parameter, text: str) -> t
 
 def _mode_options(command: Callable[..., None]) -> Callable[..., None]:
     options = [
-        click.option("--dry-run", is_flag=True, help="Read the working tree, show what would happen, write nothing."),
-        click.option("--push", is_flag=True, help="Upload to the store and push branches to origin."),
-        click.option("--create-pr", is_flag=True, help="As --push, and open pull requests."),
+        click.option(
+            "--dry-run", is_flag=True, help="Show what would happen to the working tree's snapshots, and write nothing."
+        ),
+        click.option("--push", is_flag=True, help="Upload new data to the store, and push branches to origin."),
+        click.option("--create-pr", is_flag=True, help="Do as --push does, and open and automerge pull requests."),
         click.option("--base", metavar="BRANCH", help="The branch to propose to. Default: origin's default branch."),
-        click.option("--repropose", is_flag=True, help="Propose content that was refused before."),
+        click.option("--repropose", is_flag=True, help="Propose content even if people refused it before."),
+        click.option(
+            "--html",
+            type=click.Path(dir_okay=False, path_type=Path),
+            help="With --dry-run: also write a web page with the charts and the changed rows.",
+        ),
         json_option,
     ]
     for option in reversed(options):
@@ -39,15 +46,19 @@ def _mode_options(command: Callable[..., None]) -> Callable[..., None]:
 @_mode_options
 @click.option("--due", is_flag=True, help="Fetch only what the schedules call for.")
 @click.option("--filter", metavar="TEXT", help="Only updates whose name or path contains this.")
-@click.option("--no-cache", is_flag=True, help="Download in full, whatever the validators say.")
-@click.option("--full", is_flag=True, help="Reload all of an incremental SQL source.")
-@click.option("--jobs", "-j", type=click.IntRange(1), metavar="N", help="Fetches at once. Default: 16, and 4 scripts.")
-@click.option("--shard", default="1/1", callback=_shard, metavar="I/N", help="Run one of N parts, split by name.")
+@click.option("--no-cache", is_flag=True, help="Download everything, even if a source would say that it is unchanged.")
+@click.option("--full", is_flag=True, help="Reload all the rows of an incremental SQL source.")
+@click.option(
+    "--jobs", "-j", type=click.IntRange(1), metavar="N", help="Sources to fetch at once. Default: 16, and 4 scripts."
+)
+@click.option(
+    "--shard", default="1/1", callback=_shard, metavar="I/N", help="Run part I of N. Updates are split by name."
+)
 def run(**options: Any) -> None:
-    """Fetch the snapshots and propose what changed.
+    """Fetch the sources, check what changed, and propose it.
 
-    With no mode flag, it reads HEAD and writes only the DVC cache and local branches. The exit status is 1 if an
-    update failed, and 2 if the run could not start.
+    Without --dry-run, --push or --create-pr, it reads HEAD, and keeps the new data and its branches in this clone.
+    The exit status is 1 if an update failed, and 2 if the run could not start.
 
     \b
     Example:
@@ -78,6 +89,8 @@ def _execute(as_json: bool, push: bool, **flags: Any) -> None:
     from autoupdate.run import pipeline
 
     options = Options(push=push or flags["create_pr"], **flags)
+    if options.html and not options.dry_run:
+        raise click.UsageError("--html goes with --dry-run.")
     results = pipeline.run(options)
     from autoupdate.report import console, json, markdown, terminal  # Not before, or the first request would wait.
 
@@ -86,4 +99,8 @@ def _execute(as_json: bool, push: bool, **flags: Any) -> None:
         click.echo(inert_json(json.of_run(results, console.shows_all_values())))
     else:
         terminal.run(results, options)
+    if options.html:
+        from autoupdate.report import html
+
+        html.write(options.html, "Changes in the data", html.of_members(m for r in results for m in r.changed))
     sys.exit(any(result.outcome is Outcome.FAILED or result.cut_short for result in results))

@@ -27,6 +27,7 @@ class Options:
     full: bool = False
     jobs: int | None = None
     upload: Upload | None = None
+    html: Path | None = None  # A dry run also writes its comparisons to this page.
     keep_in: Path | None = None  # A dry run leaves new versions in this folder, for `add --fetch`.
 
     @property

@@ -10,6 +10,7 @@ from autoupdate.model.trailers import Record
 
 REPORT = "report"
 CONFLICTS = "conflicts"
+SETTINGS = "settings"
 AUTOMERGE = "automerge"
 # Stamps of the notices that stand in for a report which no longer describes the branch.
 OVERRIDDEN = "overridden"

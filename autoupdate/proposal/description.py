@@ -60,6 +60,7 @@ class Description:
             text = body.with_part(text, body.REPORT, wanted, markdown.proposal(self.result, room))
         if conflicts is not None:
             text = body.with_note(text, body.CONFLICTS, markdown.conflicts(conflicts))
+        text = body.with_note(text, body.SETTINGS, markdown.pushed_settings(self.standing.pushed_settings))
         return body.with_note(text, body.AUTOMERGE, markdown.automerge(self.result.waits_for))
 
     @property

@@ -15,6 +15,7 @@ from autoupdate.proposal import body
 from autoupdate.proposal.commits import Commit, History, absent_from_base, newest_record
 from autoupdate.proposal.files import in_version
 from autoupdate.snapshot.document import Document
+from autoupdate.snapshot.fields import block_place
 from autoupdate.snapshot.group_settings import GroupSettings
 from autoupdate.snapshot.update import BRANCH_PREFIX, Output, Snapshot, Update, file_of, slug_of
 from autoupdate.workspace.checkout import Workspace
@@ -26,12 +27,13 @@ _ONE_PAGE = 50  # Of pull requests.
 @dataclass(frozen=True)
 class ProposalState:
     lease: str | None = None  # Where the branch is, if it exists.
-    tip: str | None = None  # Set while a proposal is open, as are the next five.
+    tip: str | None = None  # Set while a proposal is open, as are the next six.
     record: Record | None = None
     pull: Pull | None = None
     peoples_commits: tuple[Commit, ...] = ()
     private: frozenset[str] = frozenset()  # Snapshots that the branch marks `is_public: false`.
     overridden: frozenset[str] = frozenset()  # Snapshots whose pointer a person changed on the branch.
+    pushed_settings: tuple[str, ...] = ()  # Files whose `autoupdate` block a person changed on the branch.
     refused: Mapping[str, tuple[Pointer, ...]] = field(default_factory=dict)  # By snapshot key, oldest first.
     last_closed: Record | None = None  # The latest proposal, if people closed it.
     merged_tip: str | None = None  # Of the latest merged pull request.
@@ -50,7 +52,8 @@ class ProposalState:
     def stamp(self, update: Update, record: Record) -> str:
         """A fingerprint of all that the pull request's report is written from."""
         shown = [s.key not in self.private and s.shows_values(self.private_repository) for s in update.snapshots]
-        return f"{record.fingerprint}-{digest([_REPORT_FORMAT, update.settings.pr_note, shown])}"
+        charts = [snapshot.settings.chart.model_dump(exclude_defaults=True) for snapshot in update.snapshots]
+        return f"{record.fingerprint}-{digest([_REPORT_FORMAT, update.settings.pr_note, shown, charts])}"
 
     def is_described(self, update: Update) -> bool:
         """Whether the pull request's report, if there is one, is about what the branch has now."""
@@ -150,23 +153,31 @@ class Survey:
             record = record or self.history.last_record(tip.sha, merged=True)
             return replace(standing, refused=absent_from_base(update, record) if record else {})
         outputs, peoples_commits = self.outputs_at(update.files, tip.sha), self.history.peoples(commits)
+        touched = self.history.paths_touched(peoples_commits)
         return replace(
             standing,
             tip=tip.sha,
             record=record or record_of_pointers(update, outputs),
             pull=pull,
             peoples_commits=peoples_commits,
-            overridden=self._overridden(record, peoples_commits, tip.sha) if record else frozenset(),
+            overridden=self._overridden(record, touched, tip.sha) if record else frozenset(),
+            pushed_settings=self._pushed_settings(touched.intersection(update.files), record, tip.sha),
             private=frozenset(output.key for output in outputs if output.public is False),
         )
 
-    def _overridden(self, record: Record, peoples_commits: Sequence[Commit], tip: str) -> frozenset[str]:
-        touched, keys = self.history.paths_touched(peoples_commits), set()
+    def _overridden(self, record: Record, touched: frozenset[str], tip: str) -> frozenset[str]:
+        keys = set()
         for key, entry in record.entries.items():
             path = in_version(file_of(key), posixpath.dirname(file_of(key)), record.folder)
             if path in touched and entry.pointer not in [output.pointer for output in self.outputs_at([path], tip)]:
                 keys.add(key)
         return frozenset(keys)
+
+    def _pushed_settings(self, files: Iterable[str], record: Record | None, tip: str) -> tuple[str, ...]:
+        if record and record.folder:  # A dated proposal takes the block out of these files itself.
+            return ()
+        on_base, on_branch = (tree.read(files) for tree in (self._workspace.tree, Tree(self._remote.git, tip)))
+        return tuple(sorted(p for p in on_branch if p in on_base and _block(p, on_branch[p]) != _block(p, on_base[p])))
 
     def outputs_at(self, files: Iterable[str], commit: str) -> list[Output]:
         outputs = []
@@ -196,6 +207,13 @@ class Survey:
 
     def may_be_ours(self, pull: Pull) -> bool:
         return pull.branch.startswith(BRANCH_PREFIX) and pull.base == self._workspace.base
+
+
+def _block(path: str, source: bytes) -> object:
+    with suppress(UpdateError):
+        document = Document(path, source)
+        return document.get(*place) if (place := block_place(document)) else None
+    return None
 
 
 def record_of_pointers(update: Update, outputs: Iterable[Output]) -> Record:

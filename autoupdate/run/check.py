@@ -74,7 +74,8 @@ class Checker:
         """Gives a new proposal its verdict, and an open one a new verdict where the old may be out of date."""
         # What kept the checks from running may have passed.
         worth_another_try = result.tried and self._standing.held and "unchecked" in self._before.holds
-        is_stale = result.outcome is Outcome.PENDING and (worth_another_try or not self.is_current)
+        is_to_be_shown = bool(self._workspace.options.html)
+        is_stale = result.outcome is Outcome.PENDING and (worth_another_try or is_to_be_shown or not self.is_current)
         if result.outcome is not Outcome.PROPOSED and not is_stale:
             return result
         if taken := self._taken_folder():
@@ -118,7 +119,8 @@ class Checker:
         """Always against the base, so that a slow decline can't hide behind the open proposal."""
         snapshot = member.snapshot
         assert member.content
-        comparison = compare_with(self._stores, snapshot, member.content, snapshot, self._judging(snapshot))
+        judging, profile = self._judging(snapshot), bool(self._workspace.options.html)
+        comparison = compare_with(self._stores, snapshot, member.content, snapshot, judging, profile=profile)
         if comparison.verdict == "fail" and not comparison.same:
             causes = " ".join(finding.text(False) for finding in comparison.findings if finding.verdict == "fail")
             origin = f" It came from {member.fetched.origin}." if member.fetched and member.fetched.origin else ""

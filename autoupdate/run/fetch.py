@@ -63,9 +63,10 @@ class Fetcher:
         self._keys: set[str] = set()
         named = find_snapshot(workspace, options.upload.snapshot) if options.upload else None
         for update in updates:
+            seen = workspace.ledger[update.slug].seen
             for snapshot in update.snapshots:
                 if snapshot == named or (not named and snapshot.source.kind != "manual"):
-                    wanted = self._wanted(update, snapshot, standings[update.name])
+                    wanted = self._wanted(snapshot, seen.get(snapshot.key), standings[update.name])
                     self._sources[snapshot.source.owner].wanted.append(wanted)
                     self._keys.add(snapshot.key)
 
@@ -82,7 +83,8 @@ class Fetcher:
 
     def again(self, update: Update, snapshot: Snapshot, standing: ProposalState) -> Download:
         """Without a validator, for when "unchanged" turns out to mean content that nobody has."""
-        wanted = replace(self._wanted(update, snapshot, standing), trusted=False)
+        seen = self._workspace.ledger[update.slug].seen.get(snapshot.key)
+        wanted = _Wanted(snapshot, standing.latest(snapshot), seen, trusted=False)
         return self._fetch_together([wanted], lambda _size: None)[snapshot.key]
 
     def discard(self, update: Update, downloads: Mapping[str, Download]) -> None:
@@ -95,8 +97,7 @@ class Fetcher:
                 if not self._users[folder]:
                     shutil.rmtree(folder, ignore_errors=True)
 
-    def _wanted(self, update: Update, snapshot: Snapshot, standing: ProposalState) -> _Wanted:
-        seen = self._workspace.ledger[update.slug].seen.get(snapshot.key)
+    def _wanted(self, snapshot: Snapshot, seen: Seen | None, standing: ProposalState) -> _Wanted:
         if not seen or self._options.upload or seen.settings != snapshot.fingerprint:
             return _Wanted(snapshot, standing.latest(snapshot), seen, trusted=False)
         is_fresh = timedelta(0) <= self._workspace.started - seen.downloaded < _VALIDATOR_LIFE

@@ -9,7 +9,7 @@ from autoupdate.model.results import Download, Outcome, Result
 from autoupdate.proposal.ended import EndedPulls
 from autoupdate.proposal.survey import ProposalState
 from autoupdate.run import remember, select
-from autoupdate.run.announce import announce
+from autoupdate.run.announce import Announcer
 from autoupdate.run.automerge import Merges, merge_waiting
 from autoupdate.run.check import Checker
 from autoupdate.run.fetch import Fetcher
@@ -26,10 +26,7 @@ def run(options: Options) -> list[Result]:
     with open_workspace(options) as workspace:
         chosen = select.chosen(workspace)
         merges = merge_waiting(workspace, chosen)
-        results = _Run(merges, {update.name for update in chosen}).results()
-        if options.publishes:
-            announce(merges.workspace, results)
-        return results
+        return _Run(merges, {update.name for update in chosen}).results()
 
 
 class _Run:
@@ -48,7 +45,8 @@ class _Run:
     def results(self) -> list[Result]:
         workspace, flow = self._workspace, self._flow
         publisher = Publisher(self._merges, self._judge)
-        results: dict[str, Result] = {}
+        announcer = Announcer(workspace) if workspace.options.publishes else None
+        by_name: dict[str, Result] = {}
         with flow, self._fetcher.showing_progress():
             flow.start(select.longest_waiting_first(workspace, self._updates), self._go_through)
             for batch in flow.batches(publisher.can_afford):
@@ -56,8 +54,13 @@ class _Run:
                 for judged in batch:
                     self._tidy_up(judged)
                 remember.record(workspace, published)
-                results |= {result.update.name: result for result in published}
-        return [results[update.name] for update in self._updates]
+                if announcer:
+                    announcer.proposals(published)
+                by_name |= {result.update.name: result for result in published}
+        results = [by_name[update.name] for update in self._updates]
+        if announcer:
+            announcer.finish(results)
+        return results
 
     def _go_through(self, update: Update) -> Judged:
         """One update, on a thread of its own, until it is ready to be published."""

@@ -15,6 +15,7 @@ from autoupdate.proposal.description import Description
 from autoupdate.proposal.files import Sides, changes_for
 from autoupdate.proposal.pulls import PullRequest
 from autoupdate.proposal.survey import ProposalState, Survey
+from autoupdate.report import words
 from autoupdate.snapshot.update import Update
 from autoupdate.workspace.checkout import Workspace
 
@@ -104,7 +105,9 @@ class Proposer:
         record_changed = result.record != standing.record
         if result.outcome is Outcome.WITHDRAWN and not record_changed and standing.tip:
             return result, Draft(standing.tip)
-        message = f"{SUBJECTS[result.outcome].format(update.name)}\n\n{result.record.trailers()}"
+        story = words.commit_story(result.members) if result.outcome is Outcome.PROPOSED else ""
+        paragraphs = [SUBJECTS[result.outcome].format(update.name), story, result.record.trailers()]
+        message = "\n\n".join(filter(None, paragraphs))
         changes = changes_for(result, self._sides(standing, base), self._workspace.layout)
         if standing.tip:
             return result, branch.extend(self._git, standing.tip, base, changes, message, record_changed=record_changed)

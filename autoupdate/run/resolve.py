@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 from autoupdate.base.content import Pointer, matches
 from autoupdate.base.errors import Error, UpdateError
-from autoupdate.compare import same
 from autoupdate.model.options import Options
 from autoupdate.model.results import Download, Member, Outcome, Result
 from autoupdate.model.trailers import Record
@@ -107,6 +106,8 @@ class Resolver:
             return replace(member, pointer=snapshot.pointer, content=None, comparison=None)
         if content.pointer.md5 in self._known(snapshot):
             return member
+        from autoupdate.compare.sameness import same  # A quiet day does without it.
+
         for pointer in self._earlier(snapshot):
             stored = self.stores.load(snapshot, pointer, beside=content)
             if stored and same(stored.path, content.path, snapshot.name, snapshot.settings.rules):

@@ -95,7 +95,7 @@ class Ledger:
 
 def _as_json(state: State) -> bytes:
     """Not pydantic's own JSON, which refuses a file name that isn't UTF-8."""
-    return json.dumps(state.model_dump(), indent=1, default=_time_as_text).encode()
+    return json.dumps(state.model_dump(), default=_time_as_text).encode()
 
 
 def _time_as_text(time: datetime) -> str:
