@@ -67,6 +67,8 @@ def _tolerated_loss(column: Revised, lost: int, table: TableDiff) -> float:
     """Values come and go in a column that describes the present, and where most of them move anyway."""
     if _is_series(table) and lost >= column.cells / 2:
         return 0.02
+    if column.moved.get(1.5, 0) - column.zeroed >= 0.2 * column.filled:
+        return 0.5
     return 0.08 if column.is_numeric else 0.25
 
 
@@ -107,7 +109,8 @@ def _shifted(column: Revised, _table: TableDiff) -> Finding | None:
     if not stands_alone and 1 / 1.3 < shifted.ratio < 1.3:
         return None
     count = shifted.names.count
-    text = f"moved in most periods for {count:,} {'entity' if count == 1 else 'entities'}, to as much as "
+    where = "in most periods" if shifted.columns == 1 else f"with {counted(shifted.columns - 1, 'other column')}"
+    text = f"moved {where} for {count:,} {'entity' if count == 1 else 'entities'}, to as much as "
     text += f"{times(shifted.ratio)} the old values"
     return _hold("entity", column, text, shifted.cells, shifted.ratio, shifted.names.examples)
 

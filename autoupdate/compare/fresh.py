@@ -126,8 +126,10 @@ class _Usual:
         self.typical = median(earlier) or self._high or self._low
 
     def is_absurd(self, number: float, distance: float) -> bool:
-        """Even for one cell among many. A series that is often 0 can jump, and any can miss a report."""
-        if number == 0:
+        """Even for one cell among many. A series that is often 0 can jump, and any can miss or undo a report."""
+        largest = max(abs(self._low), abs(self._high))
+        is_correction = number < 0 <= self._low and abs(number) < _VERY_FAR * largest and distance != _ABSURD
+        if number == 0 or is_correction:
             return False
         return distance >= (_VERY_FAR if all(self._earlier) else _ABSURD)
 

@@ -82,6 +82,7 @@ class Shifted:
     names: Count
     ratio: float  # New over old, for the one that moved most.
     cells: int
+    columns: int = 1  # Several where an entity is one row. Then only the first of them tells of it.
 
 
 @dataclass(frozen=True)

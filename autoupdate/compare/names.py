@@ -13,6 +13,7 @@ is_id_name = re.compile(
 is_row_number_name = re.compile(
     r"(?i)index|row|row.?(number|num|no)|unnamed: 0|column 1|#|_id|fid|objectid|(\w+ )?position"
 ).fullmatch
+is_stamp_name = re.compile(r"(?i)updat|modif|fetch|retriev|scrap|aggiorn|aktualis").search
 is_name_name = re.compile(r"(?i)name|title|label|nom[eb]?\b").search
 
 # The parts of a date that is spread over several columns.

@@ -1,37 +1,25 @@
 """Measures what became of the accepted values of each column."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from math import exp, log
 from statistics import fmean, median, median_low
 
 from autoupdate.compare.changed_cells import RevisedCells
 from autoupdate.compare.delta import Delta, count_of
-from autoupdate.compare.distance import decimals, floor_for, is_placeholder, move, ratio_of, swapped_pairs
+from autoupdate.compare.distance import decimals, floor_for, is_placeholder, move, swapped_pairs
 from autoupdate.compare.measures import Count, Revised, Shifted
 from autoupdate.compare.sample import Sample
 from autoupdate.compare.shape import Shape
-from autoupdate.tables.engine import literal
+from autoupdate.compare.shifts import MovedNumber, shifted_rows, shifted_series
 from autoupdate.tables.values import is_missing
 
 MOVES = (1.05, 1.1, 1.5, 3.0, 8.0)
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d").match
 _NOT_LETTERS = re.compile(r"[\W\d_]+")
 _FEWEST = 5  # Cells that it takes to speak of a pattern.
-
-
-@dataclass(frozen=True)
-class _Number:
-    """A cell that was a number, and still is."""
-
-    old: float
-    new: float
-    move: float
-    row: int
-    entity: str
-    recent: bool
 
 
 def measure_revised(
@@ -48,10 +36,16 @@ def measure_revised(
     for one, other in swapped_pairs({p: c.by_row() for p, c in columns.items() if measured[p].cells >= kept / 10}):
         measured[one] = replace(measured[one], swapped_with=names[other])
         measured[other] = replace(measured[other], swapped_with=names[one])
-    if shape.is_series and shape.entities:
-        for position, shifted in _shifted_entities(delta, shape, columns).items():
-            measured[position] = replace(measured[position], shifted=shifted)
+    for position, shifted in _shifts(delta, shape, columns).items():
+        measured[position] = replace(measured[position], shifted=shifted)
     return tuple(_with_true_totals(delta, measured, before).values())
+
+
+def _shifts(delta: Delta, shape: Shape, columns: Mapping[int, "_Column"]) -> dict[int, Shifted]:
+    numbers = {position: column.numbers for position, column in columns.items()}
+    if shape.entities and shape.is_series:
+        return shifted_series(delta, shape, numbers, {position: column.weight for position, column in columns.items()})
+    return shifted_rows(shape, numbers) if shape.entities and shape.entities == delta.key else {}
 
 
 class _Column:
@@ -70,14 +64,12 @@ class _Column:
         self._before = before
         self.numbers = self._numbers() if self.is_numeric else []
 
-    def _numbers(self) -> list[_Number]:
+    def _numbers(self) -> list[MovedNumber]:
         cells, size = self.cells, len(self.old)
         floor = floor_for([number for number in self.old if number is not None], cells.old)
-        places = zip(
-            cells.rows or range(size), cells.entities or [""] * size, cells.recent or [True] * size, strict=True
-        )
+        places = zip(cells.entities or [""] * size, cells.recent or [True] * size, strict=True)
         return [
-            _Number(old, new, move(old, new, floor), *place)
+            MovedNumber(old, new, move(old, new, floor), *place)
             for old, new, place in zip(self.old, self.new, places, strict=True)
             if old is not None and new is not None and old != new
         ]
@@ -178,7 +170,7 @@ class _Column:
             leap_ratio=median_low([cell.new / cell.old for cell in far if cell.old and cell.new] or [1.0]),
         )
 
-    def _rounded(self, fractional: Sequence[_Number]) -> int:
+    def _rounded(self, fractional: Sequence[MovedNumber]) -> int:
         """Dropping digits that said next to nothing, as from 0.30000000000000004, is no loss."""
         places = max(map(decimals, self.cells.new))
         if all(cell.new.is_integer() for cell in fractional) or not places:
@@ -188,7 +180,7 @@ class _Column:
             return self.count(fractional)
         return self.count(cell.new.is_integer() and abs(cell.new - cell.old) < 1 for cell in fractional)
 
-    def _displaced_numbers(self, cells: Sequence[_Number]) -> int:
+    def _displaced_numbers(self, cells: Sequence[MovedNumber]) -> int:
         """Also where all values have moved on a little: in order of size they then still match, far beyond chance."""
         olds, news = [cell.old for cell in cells], [cell.new for cell in cells]
         if len(set(olds)) < _FEWEST:
@@ -233,42 +225,6 @@ def _ranks(numbers: Sequence[float]) -> list[int]:
     for rank, index in enumerate(sorted(range(len(numbers)), key=numbers.__getitem__)):
         ranks[index] = rank
     return ranks
-
-
-def _shifted_entities(delta: Delta, shape: Shape, columns: Mapping[int, _Column]) -> dict[int, Shifted]:
-    """An entity counts if most of its rows moved by over a tenth."""
-    moved: dict[int, dict[str, list[_Number]]] = {}
-    for position, column in columns.items():
-        by_entity: dict[str, list[_Number]] = defaultdict(list)
-        for cell in column.numbers:
-            if cell.move >= MOVES[1]:
-                by_entity[cell.entity].append(cell)
-        moved[position] = {name: cells for name, cells in by_entity.items() if sum(not c.recent for c in cells) >= 2}
-    suspects = sorted({name for by_entity in moved.values() for name in by_entity})[:500]
-    if not suspects:
-        return {}
-    entity = shape.entity("c")
-    sizes = dict(
-        delta.pair.session.all(
-            f"select {entity} as name, count(*) from {delta.pair.new.with_blanks} "
-            f"where name in ({', '.join(map(literal, suspects))}) group by name"
-        )
-    )
-    found = {}
-    for position, by_entity in moved.items():
-        weight = columns[position].weight
-        whole = {
-            name: cells
-            for name, cells in by_entity.items()
-            if name in sizes and len(cells) * weight >= max(sizes[name] / 2, 3)
-        }
-        if whole:
-            ratios = {name: median(ratio_of(cell.old, cell.new) for cell in cells) for name, cells in whole.items()}
-            ranked = sorted(whole, key=lambda name: -median(cell.move for cell in whole[name]))
-            found[position] = Shifted(
-                Count(len(ranked), tuple(ranked[:8])), ratios[ranked[0]], round(weight * sum(map(len, whole.values())))
-            )
-    return found
 
 
 def _with_true_totals(delta: Delta, measured: dict[int, Revised], before: Sample) -> dict[int, Revised]:

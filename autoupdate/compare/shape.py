@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from autoupdate.compare.delta import Delta
-from autoupdate.compare.names import is_id_name, is_name_name, is_row_number_name, is_time_name
+from autoupdate.compare.names import is_id_name, is_name_name, is_row_number_name, is_stamp_name, is_time_name
 from autoupdate.compare.periods import Dating, Period, count_periods, period_columns
 from autoupdate.compare.relations import BEYOND_HEADER
 from autoupdate.compare.sample import Sample
 from autoupdate.compare.spellings import Grain
+from autoupdate.tables.values import is_year
 
 _MOST_CATEGORIES = 3
 
@@ -48,7 +49,8 @@ def find_shape(delta: Delta, datings: Sequence[Dating], sample: Sample) -> Shape
     texts = [column for column in others if column not in dates and _is_text(pair.names[column], sample)]
     categories = [column for column in texts if _groups_rows(pair.names[column], sample)]
     entities = tuple(column for column in key if column not in dated)
-    if period and not is_series and len(key) == 1 and categories and _is_serial(pair.names[key[0]], sample):
+    is_serial = len(key) == 1 and _is_serial(pair.names[key[0]], sample)
+    if period and not is_series and is_serial and categories and _in_words(key[0], texts, pair.names, sample) == key[0]:
         entities = (categories[0],)  # The key only numbers the observations.
     names = tuple(_in_words(column, texts, pair.names, sample) for column in entities)
     measurements = tuple(
@@ -76,8 +78,8 @@ def _dating_of_rows(delta: Delta, datings: Sequence[Dating]) -> Dating | None:
         return min(in_key, key=lambda dating: grains.index(dating.spellings[0].grain))
     for dating in datings:
         revised = sum(delta.cells_changed.get(column, 0) for column in dating.columns)
-        is_named = is_time_name(delta.pair.names[dating.columns[0]]) or not delta.key
-        if is_named and revised <= delta.rows.new / 10:
+        name = delta.pair.names[dating.columns[0]]
+        if (is_time_name(name) or not delta.key) and not is_stamp_name(name) and revised <= delta.rows.new / 10:
             return dating
     return None
 
@@ -91,12 +93,19 @@ def _is_serial(name: str, sample: Sample) -> bool:
 
 
 def _is_measurement(name: str, sample: Sample) -> bool:
-    has_leading_zeros = any(cell[:1] == "0" and cell[1:2].isdigit() for cell in sample.glance(name))
-    return not (is_id_name(name) or is_row_number_name(name) or has_leading_zeros)
+    glance = sample.glance(name)
+    has_leading_zeros = any(cell[:1] == "0" and cell[1:2].isdigit() for cell in glance)
+    are_years = len(glance) >= 20 and all(is_year(cell) and cell < "2100" for cell in glance)
+    is_flag = sample.complete and sample.size >= 20 and len(set(sample.column(name))) == 2
+    return not (is_id_name(name) or is_row_number_name(name) or has_leading_zeros or are_years or is_flag)
 
 
 def _groups_rows(name: str, sample: Sample) -> bool:
     return 2 <= len(set(sample.column(name))) <= sample.size / 3 and max(map(len, sample.glance(name))) < 80
+
+
+def _could_be_a_name(cell: str) -> bool:
+    return len(cell) < 80 and "://" not in cell and cell[0] not in "[{"
 
 
 def _in_words(column: int, texts: Sequence[int], names: Sequence[str], sample: Sample) -> int:
@@ -111,7 +120,7 @@ def _in_words(column: int, texts: Sequence[int], names: Sequence[str], sample: S
     def goes_with(other: int) -> bool:
         words = sample.column(names[other])
         glance = sample.glance(names[other])
-        are_words = any(cell != cell.upper() for cell in glance) and all(len(c) < 80 and "://" not in c for c in glance)
+        are_words = any(cell != cell.upper() for cell in glance) and all(map(_could_be_a_name, glance))
         return are_words and len(set(zip(codes, words, strict=True))) == variety and len(set(words)) >= 0.8 * variety
 
     fitting = [other for other in texts[:20] if goes_with(other)]

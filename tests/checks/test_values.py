@@ -231,3 +231,11 @@ def test_an_entity_that_was_renamed_and_shifted_is_held(diff):
     old = [[f"C{REGIONS.index(row[0])}", *row] for row in OLD]
     new = [[row[0], "Fès", row[2], row[3] + 700, row[4]] if row[1] == "Fez" else row for row in old]
     assert "for 1 entity" in said(diff(*(table(rows, ["code", *HEADER]) for rows in (old, new))))
+
+
+def test_an_entity_that_is_one_row_is_held_if_it_shifts(diff):
+    old = [[region, *(900 + 50 * number + year for year in range(10))] for number, region in enumerate(REGIONS)]
+    new = [[row[0], *(round(value * 1.4) for value in row[1:])] if row[0] == "Fez" else row for row in old]
+    years, others = ["region", *range(2010, 2020)], ["region", *"abcdefghij"]
+    assert "with 9 other columns for 1 entity" in said(diff(as_csv(old, years), as_csv(new, years)))
+    assert not holds(diff(as_csv(old, others), as_csv(new, others)))

@@ -4,7 +4,8 @@ import pytest
 
 from autoupdate.checks.check import Judging, Policy
 from autoupdate.checks.verdict import assess
-from autoupdate.compare import relations, same
+from autoupdate.compare import relations
+from autoupdate.compare.sameness import same
 from autoupdate.compare.wanted import Wanted
 from autoupdate.tables.rules import Rules
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from autoupdate.compare import compare
+from autoupdate.compare.comparison import compare
 from autoupdate.tables.rules import Rules
 from tests.compare.samples import (
     FORMATS,
