@@ -62,6 +62,8 @@ def shifted_series(
 def shifted_rows(shape: Shape, numbers: Mapping[int, Sequence[MovedNumber]]) -> dict[int, Shifted]:
     """Where an entity is one row. It counts if most of its periods moved, or nearly all of its measurements leapt."""
     cells = [cell for column in shape.measurements for cell in numbers.get(column, ())]
+    if not shape.period_columns:  # A row of counts that falls to 0, or leaves it, has only missed a report.
+        cells = [cell for cell in cells if cell.old and cell.new]
     move, share = (_MOVE, 0.5) if shape.period_columns else (_MOVE_OF_THE_PRESENT, 0.8)
     needed = max(len(shape.period_columns or shape.measurements) * share, _FEWEST)
     whole = {name: moved for name, moved in _by_entity(cells, move).items() if len(moved) >= needed}
