@@ -10,6 +10,7 @@ from autoupdate.base.timetable import duration, is_finer
 from autoupdate.forge.client import BODY_LIMIT
 from autoupdate.model import staleness
 from autoupdate.model.state import Automerge, PastRun, State
+from autoupdate.proposal.obstacles import NEXT_RUN
 from autoupdate.report import dashboard
 from autoupdate.snapshot.group_settings import GroupSettings
 from autoupdate.snapshot.settings import Settings
@@ -54,7 +55,8 @@ MORNING = [
     (update("Quiet"), quiet()),
     (update("Merged long ago", automerge=True), merged(30)),
     (update("Merged", automerge=True), merged(0)),
-    (update("Automerging", automerge=True), waiting(9, waits_for="the check @lint")),
+    (update("Automerging", automerge=True), waiting(9, waits_for=NEXT_RUN)),
+    (update("Blocked", automerge=True), waiting(2, waits_for="the forge, where these checks failed: @lint")),
     (update("To review"), waiting(1)),
     (update("Stale", stale_after="60d"), quiet(first_run=ago(61))),
     (update("Failing"), failing("a | b <img> @ana")),
@@ -67,12 +69,12 @@ def test_what_needs_a_person_comes_first_with_why_and_since_when():
     text = dashboard.body(MORNING, NOW)
     shown, folded = text.split("<details>")
     assert re.findall(r"(?m)^\| `(.*?)`", shown) == [
-        "Held for long", "Held lately", "Failing", "Stale", "To review", "Automerging", "Merged",
+        "Held for long", "Held lately", "Failing", "Stale", "Blocked", "To review", "Automerging", "Merged",
     ]  # fmt: skip
     assert re.findall(r"(?m)^\| `(.*?)`", folded) == ["Quiet", "Merged long ago"]
-    assert "2 held, 1 failing, 1 stale, 1 to review" in text
+    assert "2 held, 1 failing, 1 stale, 2 to review" in text
     assert f"| 🟠 held | 2030-05-20 | [12345]({PULL}) | `row_loss`: " in text
-    assert "`a \\| b <img> @ana`" in text and "Automerge waits for `the check @lint`" in text
+    assert "`a \\| b <img> @ana`" in text and "these checks failed: `@lint`" in text
 
 
 def test_time_alone_changes_nothing():

@@ -12,7 +12,7 @@ from autoupdate.checks.registry import CHECKS
 from autoupdate.forge.client import BODY_LIMIT
 from autoupdate.model import health, staleness
 from autoupdate.model.state import State
-from autoupdate.report.markdown import fitting, link
+from autoupdate.report.markdown import automerge, fitting, link
 from autoupdate.snapshot.update import Update
 
 TITLE = "🤖 Autoupdate dashboard"
@@ -44,6 +44,11 @@ class _Entry:
     @property
     def pull_request(self) -> str:
         return link(self.state.number, self.state.url)
+
+    @property
+    def needs_only_time(self) -> bool:
+        """Of one that is waiting."""
+        return not self.state.waiting or (self.state.waits_for or "").startswith("the next run")
 
 
 @dataclass(frozen=True)
@@ -91,13 +96,13 @@ def _group_of(entry: _Entry) -> str:
 
 
 def _headline(groups: dict[str, list[_Entry]], total: int) -> str:
-    to_review = [entry for entry in groups["open"] if entry.state.waiting and not entry.update.settings.automerge]
+    to_review = [entry for entry in groups["open"] if not entry.needs_only_time]
     counts = {name: len(groups[name]) for name in ("held", "failing", "stale")} | {"to review": len(to_review)}
     needs = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
     updates = "1 update" if total == 1 else f"{total:,} updates"
     if needs:
         return f"**Needs a person: {needs}**, of {updates}."
-    return f"**Nothing is held, failing or stale** in {updates}."
+    return f"**Nothing needs a person**, of {updates}."
 
 
 def _sharing(tables: Sequence[_Table], room: int) -> dict[str, str]:
@@ -153,7 +158,7 @@ def _open(entries: Sequence[_Entry]) -> _Table:
     def since(entry: _Entry) -> datetime | None:
         return entry.state.waiting_since or entry.state.deferred_since
 
-    ordered = sorted(entries, key=lambda entry: (entry.update.settings.automerge, since(entry) or _LONG_AGO))
+    ordered = sorted(entries, key=lambda entry: (entry.needs_only_time, since(entry) or _LONG_AGO))
     rows = [entry.row(_day(since(entry)), entry.pull_request, _waits_for(entry.state)) for entry in ordered]
     return _Table("Waiting", ["Since", "Pull request", "Waits for"], rows)
 
@@ -161,7 +166,7 @@ def _open(entries: Sequence[_Entry]) -> _Table:
 def _waits_for(state: State) -> str:
     if state.deferred_since:
         return "The next run: the forge had no requests left for its new data."
-    return f"Automerge waits for {code(state.waits_for[:200])}." if state.waits_for else "A review."
+    return automerge(state.waits_for) or "A review."
 
 
 def _recently_merged(entries: Sequence[_Entry]) -> list[_Entry]:
