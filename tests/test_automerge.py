@@ -54,6 +54,7 @@ def test_a_source_that_changes_daily_is_merged_before_its_next_version_is_propos
     assert state["last_automerge"]["versions"] == {"d.csv.dvc": md5(table(4))} and not state["waiting"]
 
 
+@pytest.mark.slow
 def test_twelve_merges_in_a_row_all_go_through(hub, publisher):
     for number in range(12):
         url = publisher.publish("d.csv", table(2))

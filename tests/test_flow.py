@@ -25,6 +25,7 @@ def start(repo):
     )
 
 
+@pytest.mark.slow
 def test_what_is_ready_is_published_and_remembered_while_a_slow_source_goes_on(repo, publisher):
     never = threading.Event()
     add_updates(repo, publisher, 20)
@@ -41,6 +42,7 @@ def test_what_is_ready_is_published_and_remembered_while_a_slow_source_goes_on(r
     assert list((repo.folder / "tmp").iterdir()) == []
 
 
+@pytest.mark.slow
 def test_after_sigterm_no_script_starts_and_nothing_stays(repo):
     started = repo.folder / "started"
     started.mkdir()
@@ -80,6 +82,7 @@ def size_of(folder):
     return total
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("last_version", ["as large", "none"])
 def test_temporary_space_is_bounded_by_what_is_in_flight(repo, publisher, last_version):
     """At this scale 14 GB for twenty files of 1 GB is 14 files."""

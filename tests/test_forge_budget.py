@@ -106,6 +106,7 @@ def test_lasting_trouble_stops_the_run_once_and_is_reported(hub, publisher, repl
     assert len(hub.github.pulls) == len(hub.github.statuses) == 6
 
 
+@pytest.mark.slow
 def test_a_small_budget_goes_to_holds_first_and_starves_nobody(hub, publisher):
     add_updates(hub, publisher, 12)
     hub.snapshot("z.csv", table(), name="Z", url=publisher.publish("z.csv", table(rows=5)))

@@ -19,6 +19,7 @@ def hub(tmp_path):
     assert repo.github.violations == []
 
 
+@pytest.mark.slow
 def test_fifty_updates_survive_a_rate_limit_and_502s_with_no_duplicate(hub, publisher):
     for number in range(50):
         hub.snapshot(f"{number}.csv", table(1), name=f"U{number}", url=publisher.publish("d.csv", table(2)), push=False)

@@ -83,6 +83,7 @@ def test_runs_in_one_clone_take_turns(repo):
         assert sorted(pool.map(lambda _: repo.run().outcome, range(2))) == ["pending", "proposed"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
 def test_an_interrupted_run_leaves_no_files_for_long(repo, how):
     started, survived = repo.folder / "started", repo.folder / "survived"

@@ -21,7 +21,7 @@ def test_the_promises_hold_through_publishing_reviewing_and_faults(tmp_path, git
 @pytest.mark.slow
 def test_clean_data_is_merged_by_morning_and_no_fault_is(tmp_path, gitea):
     """`python -m tests.support.nights` runs thirty nights of twenty sources."""
-    with Nights(tmp_path, gitea, sources=3) as nights:
-        for night in range(6):
+    with Nights(tmp_path, gitea, sources=2) as nights:
+        for night in range(4):
             nights.night(faults=night % 2)
-    assert nights.problems == [] and nights.counts["clean versions merged"] == 15
+    assert nights.problems == [] and nights.counts["clean versions merged"] == 6

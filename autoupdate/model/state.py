@@ -75,6 +75,7 @@ class State(BaseModel):
     waiting_since: AwareDatetime | None = None
     held: bool = False
     holds: list[str] = []  # Of the open proposal, until a person accepts them.
+    why_held: list[str] = []  # The first few holds in words, with nothing private in them.
     waits_for: str | None = None  # What keeps automerge from the open proposal. It completes "Automerge waits for".
     deferred_since: AwareDatetime | None = None  # New data is waiting for the forge's request budget.
     last_automerge: Automerge | None = None

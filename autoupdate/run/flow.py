@@ -74,7 +74,7 @@ class Flow:
             has_waited = news > 0 and time.monotonic() - first_news >= _GATHERING_SECONDS
             is_in_the_way = self.room.is_crowded and any(judged.size for judged in batch)
             if not self.unfinished or is_in_the_way or (has_waited and can_afford(news, self.unfinished)):
-                yield batch
+                yield sorted(batch, key=lambda judged: judged.update.name)
                 batch, news = [], 0
 
     def _arrivals(self) -> Iterator[Judged]:

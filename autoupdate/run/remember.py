@@ -44,9 +44,10 @@ def _save(workspace: Workspace, changes: Mapping[str, StateEdit]) -> None:
 
 def _after(result: Result, now: datetime, scheduled: bool, state: State) -> State:
     state = state.model_copy(deep=True)
-    _note_proposal(state, result, now)
     is_on_the_branch = result.outcome in (Outcome.PROPOSED, Outcome.PENDING)
-    note_versions(state, result if is_on_the_branch else replace(result, members=()))
+    published = result if is_on_the_branch else replace(result, members=())
+    _note_proposal(state, published, now)
+    note_versions(state, published)
     if result.tried:
         _note_run(state, result, now)
         _note_source(state, result, now, scheduled)
@@ -66,7 +67,7 @@ def _note_proposal(state: State, result: Result, now: datetime) -> None:
     elif result.tried:
         state.deferred_since = None
     if not result.waiting:
-        state.waiting, state.held, state.holds = False, False, []
+        state.waiting, state.held, state.holds, state.why_held = False, False, [], []
         state.number = state.url = state.waiting_since = state.waits_for = None
         return
     if not state.waiting or state.number != result.pull_request:
@@ -75,6 +76,10 @@ def _note_proposal(state: State, result: Result, now: datetime) -> None:
     state.waiting, state.number, state.url = True, result.pull_request, result.pull_request_url
     state.held, state.waits_for = result.held, result.waits_for
     state.holds = list(result.record.holds) if result.held and result.record else []
+    if not result.held:
+        state.why_held = []
+    elif holds := [finding for member in result.members for finding in member.findings if finding.verdict == "hold"]:
+        state.why_held = [finding.text(show_values=False)[:200] for finding in holds[:2]]
 
 
 def _note_run(state: State, result: Result, now: datetime) -> None:

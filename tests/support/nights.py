@@ -1,5 +1,6 @@
-"""Daily sources with planted faults, on Gitea, as `init` sets it up: `python -m tests.support.nights [NIGHTS]`."""
+"""Daily sources with planted faults, on Gitea, as `init` sets it up: `python -m tests.support.nights`."""
 
+import argparse
 import os
 import random
 import sys
@@ -95,14 +96,18 @@ class Nights(ExitStack):
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--nights", type=int, default=30)
+    parser.add_argument("--sources", type=int, default=20)
+    options = parser.parse_args()
     os.environ |= OFFLINE
     with (
         tempfile.TemporaryDirectory() as folder,
         tempfile.TemporaryDirectory() as gitea_folder,
         run_gitea(Path(gitea_folder)) as gitea,
-        Nights(Path(folder), gitea, sources=20) as nights,
+        Nights(Path(folder), gitea, options.sources) as nights,
     ):
-        for night in range(1, 1 + int(sys.argv[1] if sys.argv[1:] else 30)):
+        for night in range(1, 1 + options.nights):
             nights.night(faults=night % 2)
             print(f"night {night}: {len(nights.problems)} problems", *nights.problems[-1:], file=sys.stderr)
     print(*(f"{count:5} {what}" for what, count in nights.counts.items()), *nights.problems, sep="\n")
