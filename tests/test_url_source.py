@@ -124,6 +124,7 @@ def test_fetches_run_side_by_side_with_at_most_8_to_a_host(repo, publisher):
     assert repo.run("--dry-run").outcome == "unchanged" and max(most) == 8
 
 
+@pytest.mark.slow
 def test_time_size_redirects_and_members_meet_their_limits_under_a_memory_cap(repo, publisher):
     def forever(chunk, pause):
         for _ in range(2000):

@@ -197,3 +197,10 @@ def test_one_member_of_an_archive_is_the_snapshot(repo, publisher):
     assert publisher.url("cut") in failure(updates["cut.csv"]) and not leftovers(repo)
     publisher.statuses()
     assert repo.run("--push", "zip.csv").outcome == "pending" and publisher.statuses() == [304]
+
+
+def test_the_pull_request_names_the_address_that_was_fetched(hosted, publisher):
+    file = publisher.publish("d-2030-01.csv", table(2))
+    hosted.snapshot(data=table(1), url=publisher.publish("list", page(file)), link="csv$")
+    hosted.nightly()
+    assert file in hosted.pull()["body"]

@@ -22,9 +22,11 @@ FORMATS = ("csv", "tsv", "json", "jsonl", "csv.gz", "parquet")
 MOMENT = {"mysql": "timestamp(6)", "sqlite": "text"}
 
 
-def on(*kinds):
-    slow = {"mysql": [pytest.mark.slow], "snowflake": [pytest.mark.slow]}
-    cases = [pytest.param(kind, marks=[pytest.mark.xdist_group(kind), *slow.get(kind, ())]) for kind in kinds]
+def on(*kinds, quick=("postgres", "sqlite", "duckdb")):
+    cases = []
+    for kind in kinds:
+        slow = [] if kind in quick else [pytest.mark.slow]
+        cases.append(pytest.param(kind, marks=[pytest.mark.xdist_group(kind), *slow]))
     return pytest.mark.parametrize("db", cases, indirect=True)
 
 
@@ -57,7 +59,7 @@ def ids(data, path):
     return [int(row["id"]) for row in csv_rows(data)]
 
 
-@on(*REAL, "snowflake")
+@on(*REAL, "snowflake", quick=["sqlite"])
 def test_values_are_exact_in_every_format_and_repeat_byte_for_byte(repo, db):
     decimal = "text" if db.kind == "sqlite" else "decimal(30, 10)"
     db.run(
@@ -131,7 +133,7 @@ def test_postgres_types_read_alike_through_copy_and_through_the_driver(repo, db)
     assert list(row.values()) == [True, b"\0\xff", "[1,null]", "P1M", '{"a":0.12345678901234567890123}', 0.1, "NaN"]
 
 
-@on(*REAL, "snowflake")
+@on(*REAL, "snowflake", quick=["sqlite"])
 def test_incremental_rows_at_the_mark_are_neither_lost_nor_doubled(repo, db):
     db.run(
         f"create table orders (id int, total int, placed {MOMENT.get(db.kind, 'timestamptz')} null, serial int)",
@@ -242,7 +244,7 @@ ENDLESS = {
 }
 
 
-@on(*REAL)
+@on(*REAL, quick=["sqlite"])
 def test_a_time_out_ends_a_slow_query(repo, db):
     query(repo, db, "d.csv", ENDLESS[db.kind], block={"timeout": 3})
 
