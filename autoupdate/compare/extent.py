@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 from itertools import pairwise
 
 from autoupdate.compare.delta import ADDED, REMOVED, Delta
-from autoupdate.compare.key_count import Key
+from autoupdate.compare.joining import Key, relabelled
 from autoupdate.compare.measures import Count, Entities, Span, Vanished
 from autoupdate.compare.relations import cells
 from autoupdate.compare.sample import Sample
@@ -161,15 +161,24 @@ def _only_in(
         f"where {REMOVED if is_old else ADDED} and {test} group by all having n >= {fewest})"
     )
     if set(columns) != set(delta.key) or delta.has_repeats:
-        # The other side's first rows often have them all, which spares reading the rest.
-        seen = set(other.rows([pair.names[column] for column in columns]))
-        if seen.issuperset(pair.session.all(f"select {cells(columns)} from {candidates} limit {len(seen) + 1}")):
-            return Count(), 0
-        rest = pair.new if is_old else pair.old
-        match = " and ".join(f"a.c{column} is not distinct from b.c{column}" for column in columns)
-        candidates = f"(from {candidates} a anti join {rest.with_blanks} b on {match})"
+        candidates = _missing(delta, columns, candidates, side, other)
     count, rows, listed = pair.session.one(f"select count(*), sum(n), min(name, {MOST_NAMES}) from {candidates}")
     return Count(count, tuple(listed or ())), int(rows or 0)
+
+
+def _missing(delta: Delta, columns: Key, candidates: str, side: str, other: Sample) -> str:
+    """SQL for those of the values that the other side lacks."""
+    pair = delta.pair
+    rest, prefix, is_there = (pair.new, "n", "in_new") if side == "o" else (pair.old, "o", "in_old")
+    match = " and ".join(f"a.c{column} is not distinct from b.c{column}" for column in columns)
+    if pair.cancelling:
+        # A large table's first rows and its differing ones often have them all, which spares reading the rest.
+        seen = set(other.rows([pair.names[column] for column in columns]))
+        differing = f"(select {relabelled(columns, prefix, 'c')} from delta where {is_there})"
+        unseen = f"(from {candidates} a anti join {differing} b on {match})"
+        if seen.issuperset(pair.session.all(f"select {cells(columns)} from {unseen} limit {len(seen) + 1}")):
+            return f"(from {candidates} limit 0)"
+    return f"(from {candidates} a anti join {rest.with_blanks} b on {match})"
 
 
 def lost_tail(delta: Delta) -> int:

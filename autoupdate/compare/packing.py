@@ -26,7 +26,7 @@ class Packing:
     def store(self, title: str, query: str) -> str:
         """SQL that keeps packed rows, old (o) beside new (n), so that they read as unpacked ones."""
         if not self._packs:
-            return f"create temp table {title} as {query}"
+            return f"create or replace temp table {title} as {query}"
         packs = [(side, f"{side}{number}", members) for number, members in self._packs.items() for side in "on"]
         lists = ", ".join(f"{pack}::json::varchar[] as list_{pack}" for _, pack, _ in packs)
         items = ", ".join(
@@ -35,6 +35,6 @@ class Packing:
             for place, column in enumerate(members, start=1)
         )
         return (
-            f"create temp table packed_{title} as {query}; "
-            f"create temp view {title} as select *, {items} from (select *, {lists} from packed_{title})"
+            f"create or replace temp table packed_{title} as {query}; "
+            f"create or replace temp view {title} as select *, {items} from (select *, {lists} from packed_{title})"
         )

@@ -78,11 +78,15 @@ def _joined(row: Sequence[str | None], joints: Sequence[str]) -> str:
 
 def count_periods(pair: Pair, dating: Dating) -> Period | None:
     """Fills `periods`. The old counts follow from the new ones and the differing rows, which spares a scan."""
+    text, old, new = (dating.text(prefix) for prefix in "con")
+    in_new = f"select {text} as text, count(*) as n from {pair.new.with_blanks} group by 1"
+    if text in pair.surveyed_periods:
+        in_new = "select text, n from survey where n is not null"
+    moved = f"(not (in_old and in_new) or {old} is distinct from {new})"
     counts = f"""
-        select {dating.text("c")} as text, count(*) as old_rows, count(*) as new_rows
-        from {pair.new.with_blanks} group by 1
-        union all select {dating.text("n")}, -count(*), 0 from delta where in_new group by 1
-        union all select {dating.text("o")}, count(*), 0 from delta where in_old group by 1
+        select text, n as old_rows, n as new_rows from ({in_new})
+        union all select {new}, -count(*), 0 from delta where in_new and {moved} group by 1
+        union all select {old}, count(*), 0 from delta where in_old and {moved} group by 1
     """
     pair.session.run(
         "create temp table period_texts as select text, sum(old_rows)::bigint as old_rows, "

@@ -1,18 +1,20 @@
 """Puts two versions of a table before the engine. In SQL a column is only ever c0, c1…, never its name."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, partial
 
 from autoupdate.compare.cancel import cancel
 from autoupdate.tables.engine import Session, file_literal, literal
 from autoupdate.tables.scratch import Scratch, Spool
 from autoupdate.tables.table import Lines, Row, Table
+from autoupdate.tables.text import BLOCK
 
 BEYOND_HEADER = "(cells beyond the header)"
 WIDEST_TABLE = 60  # The engine pins memory for each column that it stores, joins or groups.
+_FRONT = 20  # Columns that are quick to find in a line.
 SMALL_BYTES = 1 << 22  # Up to here a table is loaded once; beyond, each query scans its file.
 
 
@@ -20,6 +22,31 @@ SMALL_BYTES = 1 << 22  # Up to here a table is loaded once; beyond, each query s
 class Relation:
     rows: str
     with_blanks: str  # The same with any rows of empty cells, which spares a query the columns that it doesn't name.
+    file: Lines | None = None  # Where the engine reads it in place.
+    places: tuple[int | None, ...] = ()  # Where each column is in the table itself.
+
+    def only(self, columns: Collection[int]) -> str:
+        """As `with_blanks`, for a query that names only these columns and can start again if it meets a blank row.
+
+        The first cells of a wide file are cut from its lines. A line with a quote in it then reads as blank.
+        """
+        file, places = self.file, {column: self.places[column] for column in columns}
+        is_at_front = all(place is not None and place < _FRONT for place in places.values())
+        if not (file and file.delimiter and len(self.places) > WIDEST_TABLE and is_at_front) or _starts_quoted(file):
+            return self.with_blanks
+        mark = rf"\x{{{ord(file.delimiter):x}}}"
+        chosen = ", ".join(
+            f"nullif(regexp_extract(line, '^(?:[^{mark}]*{mark}){{{place}}}([^{mark}]*)', 1), '') as c{column}"
+            for column, place in places.items()
+        )
+        lines = _text_scan(file, "delim = chr(1), quote = '', escape = '', columns = {text: 'varchar'}")
+        return f"(select {chosen} from (select if(contains(text, '\"'), null, text) as line from {lines}))"
+
+
+def _starts_quoted(file: Lines) -> bool:
+    with file.path.open("rb") as content:
+        content.seek(file.start)
+        return b'"' in content.read(BLOCK)
 
 
 @dataclass(frozen=True)
@@ -30,6 +57,7 @@ class Pair:
     old: Relation
     new: Relation
     cancelling: Future[tuple[str, str] | None] | None = None  # Gives SQL for the rows that did not cancel.
+    surveyed_periods: list[str] = field(default_factory=list)  # SQL for the period that the table `survey` counts.
 
     @property
     def gone(self) -> str:
@@ -80,9 +108,7 @@ def spooled(table: Table, scratch: Scratch) -> Table:
     spool.extend(rows())
     columns = (*table.columns, BEYOND_HEADER) if long_rows else table.columns
     staged = replace(table, columns=columns, source=spool.lines, count=spool.count)
-    return _Spooled(
-        **{field.name: getattr(staged, field.name) for field in fields(Table)}, ragged=(long_rows, short_rows)
-    )
+    return _Spooled(**{each.name: getattr(staged, each.name) for each in fields(Table)}, ragged=(long_rows, short_rows))
 
 
 @dataclass(frozen=True)
@@ -147,7 +173,8 @@ def relation(table: Table, names: Sequence[str], empty_is_null: bool = False) ->
         for index, name in enumerate(names)
     )
     query = f"select {chosen or 'null::varchar as c0'} from {scan} as file"
-    return Relation(f"({query}{condition})", f"({query})")
+    file = source if isinstance(source, Lines) else None
+    return Relation(f"({query}{condition})", f"({query})", file, tuple(map(positions.get, names)))
 
 
 def _spool_scan(source: Lines) -> str:
@@ -160,8 +187,12 @@ def _spool_scan(source: Lines) -> str:
 
 def _csv_scan(source: Lines, width: int) -> str:
     columns = ", ".join(f"c{position}: 'varchar'" for position in range(width))
+    dialect = f"delim = {literal(source.delimiter or '')}, quote = '\"', escape = '\"'"
+    return _text_scan(source, f"{dialect}, columns = {{{columns}}}")
+
+
+def _text_scan(source: Lines, options: str) -> str:
     return (
         f"read_csv({file_literal(source.path)}, auto_detect = false, header = false, skip = {source.skipped}, "
-        f"delim = {literal(source.delimiter or '')}, quote = '\"', escape = '\"', columns = {{{columns}}}, "
-        "compression = 'none', hive_partitioning = false, buffer_size = 4000000, max_line_size = 2000000)"
+        f"{options}, compression = 'none', hive_partitioning = false, buffer_size = 4000000, max_line_size = 2000000)"
     )
