@@ -29,6 +29,7 @@ def fires(version):
     return "country,year,fires\n" + "".join(rows).replace("Peru,2020,1020", f"Peru,2020,{1020 + version}")
 
 
+@pytest.mark.slow
 def test_moving_from_git_scraping(tmp_path, publisher):
     repo = Repo(tmp_path, dvc=False)
     repo.write(".github/workflows/scrape.yml", "on: schedule\n")
@@ -43,6 +44,7 @@ def test_moving_from_git_scraping(tmp_path, publisher):
     assert repo.nightly().outcome == "proposed" and repo.show("auto-fires", "data/fires.csv") == fires(3).strip()
 
 
+@pytest.mark.slow
 def test_past_versions(repo, publisher):
     for version in range(3):
         repo.snapshot("snapshots/fires.csv", fires(version), url=publisher.url("fires.csv"))

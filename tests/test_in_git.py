@@ -142,6 +142,7 @@ def test_an_edit_under_an_open_proposal_holds_it_and_is_not_merged_into_it(adopt
     assert checked_out(adopted, "main").read("d.csv") == table(2) and adopted.contains("main", commit)
 
 
+@pytest.mark.slow
 def test_automerge_never_merges_over_an_edit(tmp_path, gitea, publisher):
     hosted = adopt(GiteaRepo(tmp_path, gitea, dvc=False), publisher, automerge=True)
     publisher.publish("d.csv", table(2))
@@ -245,6 +246,7 @@ def test_a_folder_gains_and_loses_files(bare):
 
 
 @pytest.mark.parametrize("private", [False, True])
+@pytest.mark.slow
 def test_private_data_goes_only_into_a_private_repository(tmp_path, gitea, publisher, private):
     hosted = GiteaRepo(tmp_path, gitea, private=private, dvc=False)
     url, outs = publisher.publish("d.csv", table()), "outs:\n- path: {}.csv\n  cache: false\n"
@@ -266,6 +268,7 @@ def test_private_data_goes_only_into_a_private_repository(tmp_path, gitea, publi
     assert (hosted.root / "snapshots/d.csv").exists() == private == (done.returncode == 0)
 
 
+@pytest.mark.slow
 def test_a_file_that_outgrows_git_fails_with_the_command_that_helps(bare, publisher):
     adopt(bare, publisher, b"\0\1" * 1000, path="d.bin")
     publisher.publish("d.csv", b"\0\1" * 25_000_001)
@@ -274,6 +277,7 @@ def test_a_file_that_outgrows_git_fails_with_the_command_that_helps(bare, publis
     assert bare.git("status", "--porcelain") == ""
 
 
+@pytest.mark.slow
 def test_history_stays_readable_from_before_adoption_and_through_both_moves(bare, publisher):
     bare.write("old name.csv", table(0))
     first = bare.commit()
