@@ -32,12 +32,7 @@ SHAPES = {
         lambda records: {"type": "FeatureCollection", "features": list(map(feature, records))},
         "{r['properties']['id']: r for r in d['features']}",
     ),
-    "records keyed by id": (
-        lambda records: {
-            f"k{r['id']}": {"name": r["name"], "city": r["place"]["city"], "score": r["score"]} for r in records
-        },
-        "d",
-    ),
+    "records keyed by id": (lambda records: dict(map(keyed, records)), "d"),
 }
 SCRIPT = """
 import json, sys

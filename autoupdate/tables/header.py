@@ -62,6 +62,8 @@ def _spans(above: Row, row: Row) -> bool:
 
 def _header_height(grid: Sequence[Row]) -> int:
     """The header goes on while rows have words in every column that has only values further down."""
+    if len(grid) < 2 or any(map(is_value, filled(grid[1]))):
+        return 1
     body = [row for row in grid[_MOST_HEADER_ROWS:] if _count(row) > 1] or grid[2:]
     columns = (filled(row[index] for row in body if index < len(row)) for index in range(len(grid[0])))
     of_values = [index for index, cells in enumerate(columns) if cells and all(map(is_value, cells))]
@@ -152,16 +154,16 @@ def _are_dates_like(date: str, cells: Sequence[str]) -> bool:
 
 def _is_data(first: Row, below: Sequence[Row]) -> bool:
     """Whether the first row looks like the rest, so that there is no header."""
-    columns = [
-        (cell, filled(row[position] for row in below if position < len(row)))
-        for position, cell in enumerate(first)
-        if filled([cell])
-    ]
-    if any(cells and not is_value(cell or "") and all(map(is_value, cells)) for cell, cells in columns):
-        return False
-    values = [(cell, cells) for cell, cells in columns if cell and is_value(cell)]
+    columns = []
+    for position, cell in enumerate(first):
+        if cell and filled([cell]):
+            cells = filled(row[position] for row in below if position < len(row))
+            if cells and not is_value(cell) and all(map(is_value, cells)):
+                return False
+            columns.append((cell, cells))
+    values = [(cell, cells) for cell, cells in columns if is_value(cell)]
     if not values:
-        return any(cells.count(cell or "") > sum(row == first for row in below) + 1 for cell, cells in columns)
+        return any(cells.count(cell) > sum(row == first for row in below) + 1 for cell, cells in columns)
     if all(is_date(cell) and not _are_dates_like(cell, cells) for cell, cells in values):
         return False  # A wide table, with a column for each period.
     names = [cell for cell, _ in values]

@@ -9,7 +9,7 @@ from pathlib import Path
 from autoupdate.tables.data_file import DataFile
 from autoupdate.tables.formats.delimited.dialect import DELIMITERS, is_clearly_delimited, may_be_delimited
 from autoupdate.tables.formats.delimited.ending import ending_remark
-from autoupdate.tables.formats.delimited.grid import Grid
+from autoupdate.tables.formats.delimited.grid import Grid, GridTable
 from autoupdate.tables.formats.delimited.same import same
 from autoupdate.tables.formats.format import Format
 from autoupdate.tables.names import suffix
@@ -22,9 +22,8 @@ def _recognise(file: DataFile) -> bool:
 
 
 def _read(file: DataFile) -> Contents:
-    grid, old = Grid(file), None
-    with suppress(Unreadable):
-        old = Grid(file.previous) if file.previous and file.earlier_tables else None
+    grid = Grid(file)
+    old = next((table.grid for table in file.earlier_tables if isinstance(table, GridTable)), None)
     table = grid.table()
     remarks = [remark] if (remark := ending_remark(grid, old)) else []
     if table.header and len(table.header) < grid.width:

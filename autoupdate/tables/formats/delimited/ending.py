@@ -72,7 +72,7 @@ def _stray_text(grid: Grid) -> str:
     if rows and (strays or len(rows[-1].cells) != grid.width):
         strays = [record.text for record in rows[-40:] if len(record.cells) != grid.width] + strays
     elif len(rows) > 2:  # An error may follow half a row, on the same line.
-        *cells, last = (record.cells[-1] for record in rows)
+        *cells, last = (record.cells[-1] for record in rows[-40:])
         strays = [last] if not is_value(last) and _are_values(cells) else []
     return "\n".join(text.strip(f'"\r\n{grid.dialect.delimiter}') for text in strays)
 

@@ -73,10 +73,9 @@ class Grid:
         records = self._records(self._lines(self.without_footer, "surrogateescape"), strict)
         return islice(records, self.heading.first_row, None)
 
-    def table(self) -> Table:
-        return Table(
-            self.heading.columns, self.rows, source=self._in_place(), header=self.heading.header, empty_is_null=True
-        )
+    def table(self) -> "GridTable":
+        columns, header = self.heading.columns, self.heading.header
+        return GridTable(columns, self.rows, source=self._in_place(), header=header, empty_is_null=True, grid=self)
 
     @cached_property
     def last_records(self) -> list[Record]:
@@ -85,10 +84,7 @@ class Grid:
         lines = list(io.StringIO(_decoded(tail(self.path, min(size, _TAIL_BYTES))), newline=""))
         needed = last_rows_needed(self.file.rules.read)
         if size > _TAIL_BYTES or len(lines) > 2 * needed:
-            lines = lines[1:][-2 * needed :]
-            quotes = "".join(lines).count('"') if self.dialect.quoted else 0
-            while quotes % 2:  # A line starts a record if an even number of quotes follows it.
-                quotes -= lines.pop(0).count('"')
+            lines = _from_a_record_start(lines[1:][-2 * needed :])
         with reading(self.file.name, "CSV"):
             return list(self._records(lines))[-needed:]
 
@@ -157,6 +153,21 @@ class Grid:
             records = self._records(self._lines(self.file.utf8, "surrogateescape"), ignoring=True)
             copy.writelines(record.text for record in records)
         return target
+
+
+@dataclass(frozen=True, kw_only=True)
+class GridTable(Table):
+    grid: Grid  # The next version is judged by how this one ended.
+
+
+def _from_a_record_start(lines: list[str]) -> list[str]:
+    """A line starts a record if an even number of quotes follows it, unless one of them is a stray."""
+    quotes = "".join(lines).count('"')
+    for index, line in enumerate(lines[: len(lines) // 2 + 1]):
+        if quotes % 2 == 0:
+            return lines[index:]
+        quotes -= line.count('"')
+    return lines
 
 
 def _decoded(data: bytes) -> str:
