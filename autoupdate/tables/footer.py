@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from autoupdate.tables.rules import Reading
 from autoupdate.tables.table import Row
-from autoupdate.tables.values import is_value
+from autoupdate.tables.values import has_text, is_value
 
 # How a footnote starts: with a sign, a number in brackets, a usual word, or any label and a colon.
 is_marked = re.compile(
@@ -21,7 +21,7 @@ def last_rows_needed(read: Reading) -> int:
 
 def footer_start(last: Sequence[Row], width: int, read: Reading) -> int:
     """Where the notes start in `last`, the end of a table's body with its blank rows; its length if there are none."""
-    used = [index for index, row in enumerate(last) if _texts(row)]
+    used = [index for index, row in enumerate(last) if has_text(row)]
     if read.footer_rows is not None:
         return min(used[-read.footer_rows :], default=len(last)) if read.footer_rows else len(last)
     suspects: list[int] = []
@@ -31,7 +31,7 @@ def footer_start(last: Sequence[Row], width: int, read: Reading) -> int:
     if suspects and above:
         is_spaced = used[-1] - used[0] >= 1.5 * len(used)  # Blank rows are this table's habit.
         for index in suspects:
-            if _is_note(last[index], above, follows_gap=not is_spaced and not _texts(last[index - 1])):
+            if _is_note(last[index], above, follows_gap=not is_spaced and not has_text(last[index - 1])):
                 return index
     return len(last)
 
@@ -55,8 +55,9 @@ def _is_note(row: Row, above: Sequence[Row], follows_gap: bool) -> bool:
     text = _texts(row)[0]
     column = row.index(text)
     cells = [other[column] or "" for other in above if column < len(other)]
+    is_narrower = len(row) < min(map(len, above))
     if is_marked(text):
-        is_narrower = len(row) < min(map(len, above))
         return is_narrower or sum(1 for cell in cells if is_marked(cell)) <= len(cells) / 4
     longest = max((len(cell.split()) for cell in cells), default=0)
-    return follows_gap or len(text.split()) > longest + 2
+    is_sentence = len(text.split()) > longest + 2 and (is_narrower or text.rstrip().endswith("."))
+    return follows_gap or is_sentence

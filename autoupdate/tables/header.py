@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from autoupdate.tables.rules import Reading
 from autoupdate.tables.table import Row, distinct_names
-from autoupdate.tables.values import filled, is_date, is_value, is_year
+from autoupdate.tables.values import filled, has_text, is_date, is_value, is_year
 
 _MOST_HEADER_ROWS = 4
 _UNIT = re.compile(r"\s*[(\[].*[)\]]\s*|.*[%°/].*")
@@ -30,7 +30,7 @@ def rows_needed(read: Reading) -> int:
 
 def find_heading(top: Sequence[Row], read: Reading) -> Heading:
     """`top` is the start of the grid, blank rows included."""
-    used = [index for index, row in enumerate(top) if _has_text(row) and index >= (read.header_row or 1) - 1]
+    used = [index for index, row in enumerate(top) if has_text(row) and index >= (read.header_row or 1) - 1]
     if not used:
         return Heading(len(top), len(top), (), ())
     start = used[0]
@@ -48,7 +48,7 @@ def find_heading(top: Sequence[Row], read: Reading) -> Heading:
     else:
         height = read.header_rows or _header_height(top[start:])
     header = _names(top[start : start + height], joined=read.header_rows is not None)[:extent]
-    extents = sorted(_extent(row) for row in top[start + height :] if _has_text(row))
+    extents = sorted(_extent(row) for row in top[start + height :] if has_text(row))
     unnamed = extents[(len(extents) - 1) // 2] - len(header) if len(extents) > 1 else 0  # Most rows are this wide.
     return Heading(start, start + height, header, distinct_names([*header, *[None] * unnamed]))
 
@@ -72,9 +72,9 @@ def _header_height(grid: Sequence[Row]) -> int:
         labels = filled(row[index] for index in of_values if index < len(row))
         if not labels or any(map(is_value, filled(row))) or row == grid[0]:
             break
-        # A first row of data may say "withheld" in each of them, but it has a name in front.
+        # A first row of data may have words there too, such as "withheld" after a name, or "all" for a code.
         has_units = any(map(_UNIT.fullmatch, labels))
-        if row[0] and 0 not in of_values and not has_units:
+        if row[0] and not has_units and (0 not in of_values or len(labels) < 2):
             break
         height += 1
     return height
@@ -94,10 +94,6 @@ def _names(rows: Sequence[Row], joined: bool) -> Row:
             if not upper[index] and lower[index]:  # A merged cell has its text in its first column only.
                 upper[index] = upper[index - 1]
     return [" ".join(dict.fromkeys(filter(None, parts))) for parts in zip(*levels, strict=False)]
-
-
-def _has_text(row: Row) -> bool:
-    return any(cell and cell.strip() for cell in row)
 
 
 def _is_comment(row: Row) -> bool:

@@ -24,3 +24,7 @@ def filled(cells: Iterable[str | None]) -> list[str]:
 def is_value(cell: str) -> bool:
     """Whether a cell holds what no one would use as a label: a number, a date or a mail address."""
     return bool(is_number(cell) or is_date(cell) or ("@" in cell[1:] and "." in cell))
+
+
+def has_text(cells: Iterable[str | None]) -> bool:
+    return any(cell and not cell.isspace() for cell in cells)

@@ -116,6 +116,7 @@ def test_dates_over_counts_are_a_header(tables):
 
 def test_a_first_row_of_words_stays_a_row(tables):
     assert len(tables("town,a\nOslo,withheld\nRome,1\nBern,2\nLyon,3\nGraz,4\n")[""]) == 6
+    assert len(tables("code,name\nALL,Total\n1,a\n2,b\n3,c\n4,d\n")[""]) == 6
 
 
 def test_a_header_that_is_too_short_is_named(diff):
@@ -138,8 +139,9 @@ def test_footnotes_are_no_rows(tables, footer):
     assert tables(as_csv() + footer)[""] == TEXT
 
 
-def test_a_row_with_blank_cells_is_no_footnote(tables):
-    assert tables(as_csv() + "Land F,,\n")[""][-1] == ["Land F", "", ""]
+@pytest.mark.parametrize("name", ["Land F", "The former Yugoslav Republic of Macedonia"])
+def test_a_row_with_blank_cells_is_no_footnote(tables, name):
+    assert tables(as_csv() + f"{name},,\n")[""][-1] == [name, "", ""]
 
 
 def test_footnotes_under_a_long_file_with_line_breaks_in_cells(tables):

@@ -28,6 +28,8 @@ REPORTS = [
     '[{"message": "secret", "errorCode": "INVALID_SESSION_ID"}]',
     '{"type": "about:blank", "title": "secret", "status": 404}',
     json.dumps({"errors": [{"message": "secret", "trace": "at line 1 " * 9000}]}),
+    '[{"message": [{"id": "120", "value": "secret"}]}]',
+    "<result><code>500</code><message>secret</message></result>",
     "404: Not Found",
     "Error: secret, please retry\nCall us, or write\n",
     "Service temporarily unavailable.\nPlease try again later.\n",
@@ -75,7 +77,10 @@ ORDINARY = [
     ("data.xml", "<fit><value>3.1</value><error>0.2</error></fit>"),
     ("version.txt", "1.2.3\n"),
     ("data.pdf", PDF),
-    ("data.zip", zipped({"a.csv": CSV, "log.txt": "Finished with 0 errors"})),
+    (
+        "data.zip",
+        zipped({"a.csv": CSV, "log.txt": "Finished with 0 errors", "about.json": '{"title": "a", "description": "b"}'}),
+    ),
 ]
 
 
@@ -96,6 +101,7 @@ def test_text_about_errors_can_be_declared_data(diff):
         ("<html>\n<body>secret, sorry</body>\n</html>\n", "fail"),
         ("ERROR: canceling statement\n", "fail"),
         ('{"error": true, "message": "secret"}', "fail"),
+        ("Warning: secret() failed in /www/a.php on line 3\n", "fail"),
         ("\0" * 40, "fail"),
         ("Land F", "hold"),
         ("Der Dienst hat die Anfrage nicht beendet\n", "hold"),
@@ -119,12 +125,19 @@ def test_how_a_csv_file_ends(diff, ending, verdict):
         ({"meta": {"has_more": True}}, "fail"),
         ({"links": {"next": "https://example.org/2"}}, "hold"),
         ({"total_count": 500}, "hold"),
+        ({"errors": [{"message": "a shard failed"}]}, "hold"),
     ],
 )
 def test_an_answer_that_says_it_is_incomplete(diff, around, verdict):
     content = as_geojson(**around)
     assert reasons(diff(None, content, "data.geojson")) == [(verdict, "incomplete")]
     assert diff(None, content, "data.geojson", allow_incomplete=True, allowed={"incomplete"}).verdict == "pass"
+
+
+def test_an_error_after_the_last_record(diff):
+    assert diff(None, FORMATS["data.jsonl"](ROWS) + '{"error": "timeout"}\n', "data.jsonl").verdict == "fail"
+    assert reasons(diff(None, "id,name\n1,a\n2,b\n3,c<html>Oh</html>\n")) == [("hold", "cut_off")]
+    assert reasons(diff(None, CSV + "Land F,20\n")) == [("hold", "cut_off")]
 
 
 def test_xml_that_says_it_is_incomplete(diff):

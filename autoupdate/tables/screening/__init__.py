@@ -1,7 +1,7 @@
 """Is this data at all? Asked of every file, whatever its format, before it is read."""
 
 from autoupdate.tables.data_file import DataFile
-from autoupdate.tables.screening.error_report import error_report_in
+from autoupdate.tables.screening.error_report import ends_in_report, error_report_in
 from autoupdate.tables.signatures import promised_by
 from autoupdate.tables.table import NoData, Remark, Unreadable
 from autoupdate.tables.text import blocks, head, tail
@@ -20,6 +20,8 @@ def refuse_non_data(file: DataFile) -> None:
         raise NoData(f"{file.name} holds nothing but zero bytes: it was never written.")
     if file.is_text and "\0" not in file.start and _ends_in_zeros(file):
         raise Unreadable(f"{file.name} ends in zero bytes: it is cut off.")
+    if file.start.startswith("{") and file.rules.read.format != "text" and ends_in_report(file):
+        raise Unreadable(f"{file.name} ends in a server's error message: it is cut off.")
     if file.signature and file.signature.is_whole and not file.signature.is_whole(file.path):
         raise Unreadable(f"{file.name} starts as {file.signature.description} but is cut off or damaged.")
 

@@ -5,10 +5,12 @@ import re
 from typing import Any
 
 from autoupdate.tables.data_file import DataFile
+from autoupdate.tables.text import tail
 from autoupdate.tables.values import is_number
 
 _USUAL_REPORT = 1 << 16
 _LARGEST_REPORT = 1 << 22
+_LINES_ENDINGS = (".jsonl", ".ndjson")
 _MOST_LINES = 3
 _LONGEST_MESSAGE = 600
 
@@ -21,7 +23,7 @@ CERTAIN_ERROR = re.compile(
     r"|connection (reset|refused|timed out|closed)|(query|request|statement) (timed out|timeout|was cancell?ed)"
     r"|rate limit (exceeded|reached)|access denied|out of memory|maximum execution time|ORA-\d{5}|SQLSTATE)"
     r"|(?-i:\b[A-Z][A-Za-z]+(Exception|Error)(:|$))|\{\s*\"(errors?|message)\"\s*:"
-    r"|^\W*(http\S* )?[45]\d\d:? (not|forb|unau|bad)"
+    r"|\b(warning|notice|deprecated): .* on line \d+|^\W*(http\S* )?[45]\d\d:? (not|forb|unau|bad)"
 )
 # What an error message says, and now and then a footnote.
 POSSIBLE_ERROR = re.compile(
@@ -39,8 +41,8 @@ _XML_ERROR_INSIDE = re.compile(
     r"|(\bstat(us)?=\"|<status>)(error|fail)|(\bsuccess=\"|<success>)false"
 )
 _ERROR_KEY = re.compile(r"(odata|api)?(error|err|exception|fault)s?(message|msg|code|description|text|type)?")
-_MESSAGE_KEYS = {"message", "messages", "msg", "detail", "details", "description", "reason", "title", "note"}
-_MESSAGE_KEYS |= {"information", "documentationurl"}
+_LONE_MESSAGE_KEYS = {"message", "msg", "detail", "information"}  # An answer that has nothing else is no data.
+_MESSAGE_KEYS = _LONE_MESSAGE_KEYS | {"messages", "details", "description", "reason", "title", "documentationurl"}
 _STATUS_KEYS = {"status", "statuscode", "code", "httpstatus", "cod", "result", "stat", "state"}
 _ENVELOPE_KEYS = {"success", "ok", "type", "instance", "timestamp", "path", "requestid", "traceid", "help"}
 _FAILED = re.compile(r"(?i)error|fail(ed|ure)?|[45]\d\d|\w*(denied|not_processed|invalid_\w+|over_query_limit)")
@@ -62,7 +64,16 @@ def error_report_in(file: DataFile) -> str:
     except (ValueError, RecursionError):
         is_document = file.is_member and file.ending not in (".csv", ".tsv")  # Such as a log.
         return "an error message" if not is_document and _is_message(text) else ""
-    return "a JSON error message" if _is_json_report(document, file) else ""
+    return "a JSON error message" if _is_json_report(document, is_record=file.ending in _LINES_ENDINGS) else ""
+
+
+def ends_in_report(file: DataFile) -> bool:
+    """Whether the last line of JSON Lines is an error report, and the one before it is not."""
+    try:
+        before, last = map(json.loads, tail(file.utf8).rstrip().splitlines()[-2:])
+    except (ValueError, RecursionError):
+        return False
+    return _is_json_report(last, is_record=True) and not _is_json_report(before, is_record=True)
 
 
 def _is_xml_report(root: str, text: str) -> bool:
@@ -70,7 +81,13 @@ def _is_xml_report(root: str, text: str) -> bool:
         return True
     tags = re.findall(r"<(\w[\w:.-]*)", text)
     has_records = len(tags) > 30 or any(tags.count(tag) > 1 for tag in tags if "error" not in tag.lower())
-    return not has_records and bool(_XML_ERROR_INSIDE.search(text))
+    names = {_plain_key(tag.rpartition(":")[2]) for tag in tags[1:]}
+    is_only_message = bool(names & _LONE_MESSAGE_KEYS) and names <= _MESSAGE_KEYS | _STATUS_KEYS | _ENVELOPE_KEYS
+    return not has_records and (is_only_message or bool(_XML_ERROR_INSIDE.search(text)))
+
+
+def _plain_key(key: str) -> str:
+    return re.sub(r"[^a-z]", "", key.lower())
 
 
 def _is_message(text: str) -> bool:
@@ -90,21 +107,21 @@ def _is_table(lines: list[str]) -> bool:
     return min(widths) > 1 or is_one_column or any(map(is_number, lines[1:]))
 
 
-def _is_json_report(document: Any, file: DataFile) -> bool:
+def _is_json_report(document: Any, is_record: bool) -> bool:
     if isinstance(document, str):
         return _is_message(document)
-    is_record = file.ending in (".jsonl", ".ndjson")
     if isinstance(document, list) and len(document) == 1:
         (document,), is_record = document, True
     if not isinstance(document, dict):
         return False
-    said = {re.sub(r"[^a-z]", "", key.lower()): value for key, value in document.items()}
+    said = {_plain_key(key): value for key, value in document.items()}
     errors = {key for key, value in said.items() if _ERROR_KEY.fullmatch(key) and _tells_of_error(key, value)}
     refused = any(said.get(key) in (False, "false") for key in ("success", "ok"))
     failed = any(_FAILED.fullmatch(str(said.get(key))) for key in _STATUS_KEYS)
     rest = [value for key, value in said.items() if key not in errors | _MESSAGE_KEYS | _STATUS_KEYS | _ENVELOPE_KEYS]
     if not rest:
-        return bool(errors or refused or failed or (not is_record and said.keys() & _MESSAGE_KEYS - {"title"}))
+        messages = [said[key] for key in said.keys() & _LONE_MESSAGE_KEYS]
+        return bool(errors or refused or failed) or any(not is_record or type(text) is list for text in messages)
     if is_record:
         return False
     has_data = len(said) >= 10 or any(map(_holds_records, rest))
@@ -120,7 +137,7 @@ def _tells_of_error(key: str, value: Any) -> bool:
 
 def _is_measurement(said: dict[str, Any]) -> bool:
     """`code: 404` beside other facts may well be a region's code, unless a message comes with it."""
-    return not said.keys() & _MESSAGE_KEYS and not any(_FAILED.fullmatch(str(said.get(key))) for key in ("status",))
+    return not said.keys() & _MESSAGE_KEYS and not _FAILED.fullmatch(str(said.get("status")))
 
 
 def _holds_records(value: Any) -> bool:

@@ -19,6 +19,7 @@ _ROWS_FOR_A_HABIT = 10
 
 _ERROR = Remark("fail", "unreadable", "ends in a server's error message: it is cut off.")
 _CUT = Remark("fail", "unreadable", "ends in the middle of a row: it is cut off.")
+_SHORT = Remark("hold", "cut_off", "may be cut off: its last row has fewer fields than the others.")
 _MAYBE_CUT = Remark("hold", "cut_off", "may be cut off: its last line has no line end, and looks unfinished.")
 _MAYBE_ERROR = Remark(
     "hold", "cut_off", "ends in a line of text: a footnote, or an error message where rows should be."
@@ -39,6 +40,10 @@ def ending_remark(new: Grid, old: Grid | None, *, is_batch: bool = False) -> Rem
         return _CUT if len(cells) > 1 or not re.search(r"[^\W\d]{2}", cells[0]) else _MAYBE_CUT
     if new.file.rules.read.footer_rows is not None:  # The user has said how the file ends.
         return None
+    if _only_last_cell_is_error(new, old):
+        return _MAYBE_ERROR
+    if old is None and _is_short(new):  # With a last version, the checks count such rows.
+        return _SHORT
     if is_open and old and _continues_in(old, records[-1].text):
         return _MAYBE_CUT
     if is_open and not new.footer and _is_stunted(new, old, is_batch):
@@ -75,6 +80,15 @@ def _stray_text(grid: Grid) -> str:
         *cells, last = (record.cells[-1] for record in rows[-40:])
         strays = [last] if not is_value(last) and _are_values(cells) else []
     return "\n".join(text.strip(f'"\r\n{grid.dialect.delimiter}') for text in strays)
+
+
+def _only_last_cell_is_error(new: Grid, old: Grid | None) -> bool:
+    """In a column of text that might be data, unless no other cell is like it."""
+    cells = [record.cells[-1] for record in _last_rows(new)]
+    if len(cells) < 3 or not CERTAIN_ERROR.search(cells[-1]):
+        return False
+    others = cells[:-1] + [record.cells[-1] for record in (_last_rows(old) if old else ())]
+    return not any(CERTAIN_ERROR.search(cell) or POSSIBLE_ERROR.search(cell) for cell in others)
 
 
 def _are_values(cells: Sequence[str]) -> bool:

@@ -9,7 +9,7 @@ from autoupdate.tables.formats.json.records import Records, TooManyColumns
 from autoupdate.tables.formats.json.shapes import MANY_RECORDS, MANY_VALUES, USUAL_PLACES, is_aside, is_row
 from autoupdate.tables.formats.json.values import Part, Place, is_object, label, to_text
 from autoupdate.tables.screening.incomplete import incompleteness
-from autoupdate.tables.table import Contents, Remainder, Table
+from autoupdate.tables.table import Contents, Remainder, Remark, Table
 
 _MOST_TABLES = 1000
 _MOST_ENVELOPE_FIELDS = 200
@@ -52,6 +52,8 @@ class Collector:
         around = [(str(place[-1]), to_text(value).strip('"')) for place, value in self._envelope.items() if place]
         rows = sum(table.count or 0 for table in tables)
         remarks = incompleteness(around, rows, self._file.rules.allow_incomplete) if tables else []
+        if rows and "errors" in self._arrays and all(table.name != "errors" for table in tables):
+            remarks.append(Remark("hold", "incomplete", "lists errors beside its records, so some may be missing."))
         remainders = {
             name: Remainder(rest.values if name else rest.values // _VALUES_AROUND, rest.size, str(rest.sum).encode())
             for name, rest in self._rest.items()

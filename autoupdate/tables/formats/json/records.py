@@ -10,6 +10,7 @@ from autoupdate.tables.formats.json.shapes import GEOMETRY, USUAL_PLACES, fields
 from autoupdate.tables.formats.json.values import is_array, is_object, to_text
 from autoupdate.tables.scratch import Spool, abridged, fingerprint
 from autoupdate.tables.table import Geometry, Row, Table
+from autoupdate.tables.values import is_value
 
 if TYPE_CHECKING:
     from autoupdate.tables.formats.json.template import Template
@@ -141,7 +142,8 @@ class Records:
             for column in found
             if column not in known and not is_aside(column) and not re.search("geometry|coordinates", column)
         }
-        self._identifier = _identifier(rows)
+        nested = [table for name, table in earlier.items() if name != self._name and name.startswith(start)]
+        self._identifier = _identifier(rows, {column for table in nested for column in table.columns})
         if is_object(records[0]):
             has_name = any(type(value) in (str, bytes) for value in rows[0].values())
             self._numbered = bool(self._nested_columns) and not (has_name or self._keyed)
@@ -196,9 +198,12 @@ class Records:
         return f"{self._name}.{column}" if self._name else column
 
 
-def _identifier(rows: Sequence[dict[str, Any]]) -> str:
-    """The first column that is named as an id is, and tells these rows apart."""
-    for column in filter(_IDENTIFIER.fullmatch, rows[0]):
+def _identifier(rows: Sequence[dict[str, Any]], earlier_columns: set[str]) -> str:
+    """A column that tells these rows apart: the one that did so before, one named as an id is, or one of words."""
+    if earlier_columns:
+        return next((column for column in rows[0] if f"parent {column}" in earlier_columns), "")
+    words = [column for column, value in rows[0].items() if type(value) is str and not is_value(value)]
+    for column in [*filter(_IDENTIFIER.fullmatch, rows[0]), *(words if len(rows) > 1 else ())]:
         values = [row.get(column) for row in rows]
         if all(type(value) in (str, bytes) for value in values) and len(set(values)) == len(values):
             return column
