@@ -68,12 +68,13 @@ def error_report_in(file: DataFile) -> str:
 
 
 def ends_in_report(file: DataFile) -> bool:
-    """Whether the last line of JSON Lines is an error report, and the one before it is not."""
+    """Whether the last line of JSON Lines is an error report, with none of the fields of the record before it."""
     try:
         before, last = map(json.loads, tail(file.utf8).rstrip().splitlines()[-2:])
     except (ValueError, RecursionError):
         return False
-    return _is_json_report(last, is_record=True) and not _is_json_report(before, is_record=True)
+    is_stranger = isinstance(before, dict) and isinstance(last, dict) and before.keys().isdisjoint(last)
+    return is_stranger and _is_json_report(last, is_record=True)
 
 
 def _is_xml_report(root: str, text: str) -> bool:

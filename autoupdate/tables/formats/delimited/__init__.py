@@ -1,7 +1,6 @@
 """CSV, TSV and their relatives."""
 
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -13,7 +12,7 @@ from autoupdate.tables.formats.delimited.grid import Grid, GridTable
 from autoupdate.tables.formats.delimited.same import same
 from autoupdate.tables.formats.format import Format
 from autoupdate.tables.names import suffix
-from autoupdate.tables.table import Contents, Remark, Unreadable
+from autoupdate.tables.table import Contents, Remark
 from autoupdate.tables.write_text import Batch, delimited_lines, write_text
 
 

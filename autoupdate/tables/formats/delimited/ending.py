@@ -40,7 +40,7 @@ def ending_remark(new: Grid, old: Grid | None, *, is_batch: bool = False) -> Rem
         return _CUT if len(cells) > 1 or not re.search(r"[^\W\d]{2}", cells[0]) else _MAYBE_CUT
     if new.file.rules.read.footer_rows is not None:  # The user has said how the file ends.
         return None
-    if _only_last_cell_is_error(new, old):
+    if not is_batch and _only_last_cell_is_error(new, old):  # A batch is held for it once appended.
         return _MAYBE_ERROR
     if old is None and _is_short(new):  # With a last version, the checks count such rows.
         return _SHORT
