@@ -244,3 +244,20 @@ def test_a_message_tells_what_changed_and_hides_what_the_pull_request_hides(repo
     repo.nightly()
     heard = {request.json["title"]: request.json["message"] for request in chat.requests}
     assert "Zanzibar" in heard["A: held"] and "Zanzibar" not in heard["B: held"] and "\n" in heard["B: held"]
+
+
+def test_the_dashboard_says_why_an_update_is_held_for_as_long_as_it_is(hub, publisher):
+    hub.snapshot(data=table(), url=publisher.publish("d.csv", table(rows=3)))
+    hub.nightly()
+    hub.github.requests.clear()
+    hub.nightly()
+    assert "17 rows" in hub.github.issues[0]["body"] and not hub.github.writes
+
+
+def test_chat_hears_of_a_proposal_while_a_slow_source_goes_on(repo, publisher, chat):
+    heard = threading.Event()
+    chat.publish("room", lambda _: (heard.set(), Reply("ok"))[1])
+    slow = publisher.publish("slow.csv", lambda _: Reply(table()) if heard.wait(60) else Reply("", 404))
+    repo.snapshot("slow.csv", table(), name="Slow", url=slow, push=False)
+    repo.snapshot(data=table(), url=publisher.publish("d.csv", table(2)), notify_urls=f"{chat.url_for_apprise}/room")
+    assert repo.nightly().outcomes == {"D": "proposed", "Slow": "unchanged"} and len(chat.requests) == 1

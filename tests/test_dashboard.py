@@ -39,7 +39,7 @@ def waiting(days, **fields):
 
 
 def held(days):
-    return waiting(days, held=True, holds=["row_loss", "shrink", "text"])
+    return waiting(days, held=True, holds=["row_loss", "shrink"], why_held=["Lost 17 rows of 20."])
 
 
 def failing(error="HTTP 404"):
@@ -73,7 +73,7 @@ def test_what_needs_a_person_comes_first_with_why_and_since_when():
     ]  # fmt: skip
     assert re.findall(r"(?m)^\| `(.*?)`", folded) == ["Quiet", "Merged long ago"]
     assert "2 held, 1 failing, 1 stale, 2 to review" in text
-    assert f"| 🟠 held | 2030-05-20 | [12345]({PULL}) | `row_loss`: " in text
+    assert f"| 🟠 held | 2030-05-20 | [12345]({PULL}) | `row_loss`, `shrink`<br>`Lost 17 rows of 20.` |" in text
     assert "`a \\| b <img> @ana`" in text and "these checks failed: `@lint`" in text
 
 

@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
 from autoupdate.base.escape import code
-from autoupdate.checks.registry import CHECKS
 from autoupdate.forge.client import BODY_LIMIT
 from autoupdate.model import health, staleness
 from autoupdate.model.state import State
@@ -123,10 +122,8 @@ def _held(entries: Sequence[_Entry]) -> _Table:
 
 
 def _holds(state: State) -> str:
-    reasons = [f"{code(name)}: {CHECKS[name].summary}" if name in CHECKS else code(name) for name in state.holds[:2]]
-    if others := state.holds[2:]:
-        reasons.append(f"Also {', '.join(map(code, others))}.")
-    return "<br>".join(reasons)
+    """The names, and then the findings, which may quote a column."""
+    return "<br>".join([", ".join(map(code, state.holds)), *map(code, state.why_held)])
 
 
 def _failing(entries: Sequence[_Entry]) -> _Table:

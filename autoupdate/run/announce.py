@@ -107,12 +107,6 @@ class Announcer:
             self._workspace.ledger.save(edits)
 
 
-def announce(workspace: Workspace, results: Sequence[Result]) -> None:
-    announcer = Announcer(workspace)
-    announcer.proposals(results)
-    announcer.finish(results)
-
-
 def _with(values: dict[str, object], state: State) -> State:
     return state.model_copy(update=values)
 
