@@ -51,6 +51,15 @@ def test_several_files_are_adopted_together_or_not_at_all(repo, publisher):
     assert repo.git("ls-files", "*.csv").split() == ["prices/raw.csv", "weather/raw.csv"]
 
 
+def test_adopting_keeps_an_edit_that_git_was_told_to_overlook(repo):
+    repo.write("d.csv", table(1))
+    repo.commit()
+    repo.git("update-index", "--assume-unchanged", "d.csv")
+    repo.write("d.csv", table(2))
+    repo.cli("add", "d.csv", "--url", "http://127.0.0.1:9/d.csv")
+    assert repo.read("d.csv") == table(2)
+
+
 def test_a_file_in_git_lfs_is_not_adopted(repo):
     repo.write(".gitattributes", "*.csv filter=lfs\n")
     repo.write("d.csv", table())

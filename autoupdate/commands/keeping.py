@@ -57,20 +57,27 @@ def refuse_if_filtered(checkout: Checkout, path: str) -> None:
 
 def keep_in_git(checkout: Checkout, path: str, *, is_folder: bool) -> None:
     """Makes git take the data, and check it out byte for byte."""
-    git = checkout.clone
-    tracked = git.fields("--literal-pathspecs", "ls-files", "-z", "--", path)
-    edited = set(git.fields("--literal-pathspecs", "diff", "-z", "--name-only", "--", path))
+    converted = _converted_on_checkout(checkout, path)
     _write_rule(checkout, git_rules.ignoring(path), present=False)
     if is_ignored(checkout, path):
         _write_rule(checkout, git_rules.not_ignoring(path))
     _write_rule(checkout, git_rules.keeping_bytes(path, is_folder))
-    # A checkout may have converted their line ends, and the pointer has to name what git holds.
-    unedited = [file for file in tracked if file not in edited]
-    for file, data in zip(unedited, git.blobs(f":{file}" for file in unedited), strict=True):
-        local = inside_root(checkout, file)
-        if data is not None and local.is_file() and not local.is_symlink() and local.read_bytes() != data:
-            local.write_bytes(data)
-            git.run("update-index", "--", file)
+    for file, data in converted.items():  # The pointer has to name what git holds.
+        inside_root(checkout, file).write_bytes(data)
+        checkout.clone.run("update-index", "--", file)
+
+
+def _converted_on_checkout(checkout: Checkout, path: str) -> dict[str, bytes]:
+    """Git's own bytes of the files whose working copy differs by nothing but line ends and the like."""
+    git = checkout.clone
+    local = checkout.tree.read(git.fields("--literal-pathspecs", "ls-files", "-z", "--", path))
+    converted = {}
+    for file, data in zip(local, git.blobs(f":0:{file}" for file in local), strict=True):
+        if data is None or data == local[file]:
+            continue
+        if git.text("hash-object", "--", file) == git.text("rev-parse", f":0:{file}"):
+            converted[file] = data
+    return converted
 
 
 def put_in_git(checkout: Checkout, path: str, content: Content) -> None:
