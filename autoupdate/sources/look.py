@@ -128,7 +128,7 @@ def _members(sizes: dict[str, int]) -> tuple[Choice, ...]:
 
 
 def _arcgis(job: Job, address: re.Match[str]) -> Sighting:
-    facts = describe(Client.of(job, address[0]))
+    facts = describe(Client(job, address[0]))
 
     def choice(url: str, title: str) -> Choice:
         stem = re.sub(r"\W+", "_", redact(title)).strip("_").lower() or "layer"

@@ -37,6 +37,8 @@ def links_of(entries):
         ("d-01-02-2024.csv", "d-31-01-2024.csv"),
         ("d-02-01-2024.csv", "d-01-31-2024.csv"),
         ("d01022025.csv", "d31122024.csv"),
+        ("d-Jan-00.csv", "d-Dec-99.csv"),
+        ("d-240201.csv", "d-240131.csv"),
         ("d-01-2025.csv", "d-12-2024.csv"),
         ("d-Q1-2025.csv", "d-Q4-2024.csv"),
         ("d-2012-13.csv", "d-2011-12.csv", "d-2010-11.csv"),
@@ -52,7 +54,8 @@ def links_of(entries):
         ("d.csv|", "d.csv|Download"),
     ],
 )
-def test_the_latest_link_is_taken(entries):
+def test_the_latest_link_is_taken(entries, monkeypatch):
+    monkeypatch.setenv("AUTOUPDATE_NOW", "2025-06-01T00:00:00+00:00")
     links = links_of(entries)
     for order in (links, links[::-1]):
         assert latest(matching(order, "csv"), "csv").url == links[0].url
@@ -93,6 +96,12 @@ def test_suggestions_outlast_a_release():
         r"/table2\.csv$": "table2.csv",
         r"/w_[A-Za-z]+_\d+\.xlsx$": "w_May_2024.xlsx",
     }
+    assert list(patterns_for(links_of(["t-1-2024-05.csv", "t-2-2024-05.csv", "u-31-May-24.csv", "v-Q1-2024.csv"]))) == [
+        r"/t-1-\d+-\d+\.csv$",
+        r"/t-2-\d+-\d+\.csv$",
+        r"/u-\d+-[A-Za-z]+-\d+\.csv$",
+        r"/v-Q\d+-\d+\.csv$",
+    ]
     members = ["r-2024/stops_2024-05.txt", "r-2024/a/x.csv", "r-2024/b/x.csv"]
     assert [glob_for(member, members) for member in members[:2]] == ["stops_*.txt", "r-2024/a/x.csv"]
 

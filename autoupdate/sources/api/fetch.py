@@ -22,7 +22,7 @@ def fetch(job: Job) -> Fetched:
     api, name = job.settings(ApiSettings).api, job.snapshot.name
     assert api
     write = _write_features if format_of(name) == ".geojson" else write_records
-    client = Client.of(job, api.url)
+    client = Client(job, api.url)
     reader = Layer(job, api, client) if api.paging == "arcgis" else Reader(job, api, client)
     batches = filter(None, reader.batches())
     if first := next(batches, None):

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
+from autoupdate.base import clock
+
 Date = tuple[int, ...]  # A year, then perhaps a month, then perhaps a day.
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -56,7 +58,11 @@ def _latest_in(text: str, unclear: tuple[str, ...]) -> Date:
 
 def _date(parts: dict[str, str]) -> Date:
     year = int(parts["year"])
-    date = [year if year > 99 else 2000 + year]
+    if year < 100:
+        year += 1900 if year >= 70 else 2000
+        if year > clock.now().year + 1:  # So 240131 is in 2024, and not in 2031.
+            return ()
+    date = [year]
     if "name" in parts:
         date.append(_MONTHS.index(parts["name"][:3]) + 1)
     elif "quarter" in parts:

@@ -10,11 +10,14 @@ from autoupdate.sources.files.site import Link
 from autoupdate.tables.names import matches
 
 _MOST_PATTERNS = 100
-# A date, a month's name, or a version. Other numbers, as in table1.csv and table2.csv, name different data.
-_CHANGING = re.compile(
-    rf"(?i)((?<![a-z])(?:{MONTH_NAME})(?![a-z])|(?<![a-z])v?[0-9]+(?:\.[0-9]+)+|(?<![a-z])v[0-9]+"
-    r"|(?:[0-9]{1,2}[-_ ]){0,2}[0-9]{4,}(?:[-_ ]?[qmw]?[0-9]{1,2}(?![0-9])){0,2})"
+# Other numbers, as in table1.csv and table2.csv, name different data.
+_CHANGING_PARTS = (
+    rf"(?:[0-9]{{1,2}}[-_ ]?)?(?<![a-z])(?:{MONTH_NAME})(?![a-z])(?:[-_ ]?[0-9]{{1,2}}(?![0-9]))?",  # 31-May, May-24
+    r"(?<![a-z])(?:v?[0-9]+(?:\.[0-9]+)+|v[0-9]+|q[1-4])",  # 1.2.3, v2, Q1
+    r"(?:[0-9]{1,2}[-_ ][0-9]{1,2}|[01][0-9])[-_ ][0-9]{4}(?![-_ ]?[0-9])",  # 31-05-2024, 05-2024
+    r"[0-9]{4,}(?:[-_ ]?[qmwt]?[0-9]{1,2}(?![0-9])){0,2}",  # 2024, 2024-05-31, 2024-W22
 )
+_CHANGING = re.compile(f"({'|'.join(_CHANGING_PARTS)})", re.IGNORECASE)
 
 
 def patterns_for(links: list[Link]) -> dict[str, Link]:
@@ -43,12 +46,13 @@ def _candidates(link: Link) -> list[str]:
 def _lasting(text: str) -> str:
     pieces = _CHANGING.split(text)
     pieces[::2] = map(_escaped, pieces[::2])
-    pieces[1::2] = ["[A-Za-z]+" if piece.isalpha() else _any_digits(piece) for piece in pieces[1::2]]
+    pieces[1::2] = map(_any_value, pieces[1::2])
     return "".join(pieces)
 
 
-def _any_digits(text: str) -> str:
-    return re.sub(r"[0-9]+", r"\\d+", _escaped(text))
+def _any_value(text: str) -> str:
+    any_number = re.sub(r"[0-9]+", r"\\d+", _escaped(text))
+    return re.sub(MONTH_NAME, "[A-Za-z]+", any_number, flags=re.IGNORECASE)
 
 
 def _escaped(text: str) -> str:

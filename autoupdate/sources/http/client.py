@@ -13,14 +13,13 @@ from autoupdate.base import redact, retries, variables
 from autoupdate.base.errors import UpdateError
 from autoupdate.base.limits import Limit
 from autoupdate.base.redact import safe_url
-from autoupdate.sources.deadline import Deadline
 from autoupdate.sources.faults import SILENCE_SECONDS, persist
 from autoupdate.sources.http.answer import Answer, NotReady, explain
 from autoupdate.sources.http.codings import Damaged
 from autoupdate.sources.http.connections import Trust, origin_of, pool_for, slots_of
 from autoupdate.sources.http.settings import HttpSettings
 from autoupdate.sources.http.trust import trust_of
-from autoupdate.sources.job import Job, Progress
+from autoupdate.sources.job import Job
 
 if TYPE_CHECKING:
     from autoupdate.sources.http.cookies import Cookies
@@ -34,15 +33,9 @@ _LONGEST_PAUSE = 30
 class Client:
     """`url` is the configured address, with its variables expanded and without its user and password."""
 
-    def __init__(
-        self,
-        url: str,
-        settings: HttpSettings,
-        deadline: Deadline,
-        trust: Trust,
-        progress: Progress = lambda _done, _total: None,
-    ) -> None:
-        self._deadline, self._trust, self._progress = deadline, trust, progress
+    def __init__(self, job: Job, url: str) -> None:
+        settings = job.settings(HttpSettings)
+        self._deadline, self._trust, self._progress = job.deadline, trust_of(job), job.progress
         self._cookies: Cookies | None = None
         expanded = variables.expand_url(url)
         self._home = origin_of(expanded)
@@ -55,10 +48,6 @@ class Client:
             self._log_in(variables.expand(settings.auth.username or ""), variables.expand(settings.auth.password or ""))
         elif parts.username:
             self._log_in(unquote(parts.username), unquote(parts.password or ""))
-
-    @classmethod
-    def of(cls, job: Job, url: str) -> "Client":
-        return cls(url, job.settings(HttpSettings), job.deadline, trust_of(job), job.progress)
 
     def _log_in(self, user: str, password: str) -> None:
         token = base64.b64encode(f"{user}:{password}".encode()).decode()

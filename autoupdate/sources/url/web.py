@@ -20,7 +20,7 @@ _LONGEST_FRESHNESS = 3600
 
 class WebSite:
     def __init__(self, job: Job, url: str) -> None:
-        self._client = Client.of(job, url)
+        self._client = Client(job, url)
         self.url = self._client.url
 
     def links(self) -> list[Link]:
