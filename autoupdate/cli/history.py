@@ -9,7 +9,6 @@ import click
 
 from autoupdate.base.errors import Error, SetupError
 from autoupdate.base.escape import inert_json
-from autoupdate.cli.log import log  # noqa: F401
 from autoupdate.cli.shared import complete_name, json_option, say, say_edited, short_time
 
 

@@ -4,7 +4,6 @@ import sys
 
 import click
 
-from autoupdate.cli.add import add, remove  # noqa: F401
 from autoupdate.cli.shared import complete_name, counted, say
 
 
