@@ -44,7 +44,6 @@ def diff(
       autoupdate diff snapshots/fires.csv.dvc --rev HEAD~3
     """
     from autoupdate.compare.wanted import Wanted
-    from autoupdate.report.console import shows_all_values
 
     if new and rev:
         raise click.UsageError("--rev goes with one snapshot, not with two files.")
@@ -53,9 +52,10 @@ def diff(
             _check_target(flag, target, [Path(old), new])
     with _exporting(changes) as export:
         wanted = Wanted(chart=False, profile=bool(html), export=export)
-        name, comparison, show_values = (
-            _of_files(old, new, options, wanted) if new else _of_stored(old, rev, options, wanted)
-        )
+        if new:
+            name, comparison, show_values = _of_files(old, new, options, wanted)
+        else:
+            name, comparison, show_values = _of_stored(old, rev, options, wanted)
         if options["key"] and any(finding.check == "key" for finding in comparison.findings):
             _refuse_key(comparison, options["key"])
         if export and changes:
@@ -64,7 +64,7 @@ def diff(
         from autoupdate.report.html import write
 
         write(html, f"Changes in {name}", [(name, comparison, show_values)])
-    _print(comparison, name, show_values or shows_all_values(), as_json)
+    _print(comparison, name, show_values or _is_at_a_terminal(), as_json)
     sys.exit(comparison.verdict == "fail")
 
 
@@ -83,11 +83,10 @@ def _of_stored(snapshot: str, rev: str | None, options: dict[str, Any], wanted: 
     from autoupdate.commands.versions import stored_pair
     from autoupdate.git.repository import Git
     from autoupdate.git.tree import Tree
-    from autoupdate.report.console import shows_all_values
     from autoupdate.workspace.against_stored import judging_of
 
     with stored_pair(snapshot, rev) as pair:
-        if wanted.export and not (pair.show_values or shows_all_values()):
+        if wanted.export and not (pair.show_values or _is_at_a_terminal()):
             raise SetupError(
                 f"--changes would write the cells of {pair.name}, which may be private. "
                 "Run it in a terminal, or set `show_values: true`."
@@ -95,6 +94,12 @@ def _of_stored(snapshot: str, rev: str | None, options: dict[str, Any], wanted: 
         judging = with_flags(judging_of(Tree(Git.find(), None), pair.snapshot), options)
         wanted = replace(wanted, chart_choice=pair.snapshot.settings.chart.choice)
         return pair.name, assess(pair.old, pair.new, pair.name, judging, wanted), pair.show_values
+
+
+def _is_at_a_terminal() -> bool:
+    from autoupdate.report.console import shows_all_values  # It loads rich, which --json can do without.
+
+    return shows_all_values()
 
 
 def _check_target(flag: str, target: Path, inputs: list[Path | None]) -> None:

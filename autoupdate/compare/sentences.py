@@ -8,7 +8,7 @@ from math import ceil
 from autoupdate.compare import wording
 from autoupdate.compare.differences import MovedColumn, TableDiff, counted, quoted, shorten
 from autoupdate.compare.exhibits import RowChange
-from autoupdate.compare.measures import Count, Span
+from autoupdate.compare.measures import Count, Span, Vanished
 from autoupdate.compare.wording import joined, named, percent, share, stretch
 
 _COLUMNS_NAMED = 3
@@ -144,11 +144,20 @@ def _is_a_row_each(table: TableDiff, entities: Count, rows: int) -> bool:
     return entities.count == rows and not (table.period and table.period.is_series and _has_series(table))
 
 
-def _these_are(table: TableDiff, these: Count, columns: tuple[str, ...] = ()) -> str:
+def _these_are(table: TableDiff, these: Count) -> str:
     subject = named(these.examples, these.count)
     if not these.examples:
-        subject = wording.entities(these.count, columns or (table.entities.columns if table.entities else ()))
+        subject = wording.entities(these.count, table.entities.columns if table.entities else ())
     return f"{subject} {'is' if these.count == 1 else 'are'}"
+
+
+def _gone(table: TableDiff, vanished: Vanished) -> str:
+    """Of a table with several kinds of name, it says which kind."""
+    names = vanished.names
+    if _has_series(table) and table.entities and table.entities.removed.count == names.count:
+        return f"{_these_are(table, names)} gone"
+    subject = named(names.examples, names.count) if names.examples else counted(names.count, "value")
+    return f"{subject} {'is' if names.count == 1 else 'are'} gone from {named(vanished.columns)}"
 
 
 def _losses(table: TableDiff) -> Iterator[Sentence]:
@@ -163,14 +172,14 @@ def _losses(table: TableDiff) -> Iterator[Sentence]:
     if not table.rows.new:
         text = f"Removes all {removed:,} rows." if removed > 1 else "Removes its only row."
     elif whole and whole.rows == removed:
-        text = f"{_these_are(table, whole.names, whole.columns)} gone, with {counted(removed, 'row')}."
+        text = f"{_gone(table, whole)}, with {counted(removed, 'row')}."
     elif span and span.is_series and span.rows_rolled_off == removed and not gone.count:
         start = f", and now begins with {span.new[0]}" if span.new else ""
         text = f"Drops its {'oldest row' if removed == 1 else f'{removed:,} oldest rows'}{start}."
     elif gone.count and _is_a_row_each(table, gone, removed):
         text = f"{rows}: {named(gone.examples, gone.count)}." if gone.examples else f"{rows}."
     elif whole:
-        text = f"{rows}; {_these_are(table, whole.names, whole.columns)} gone."
+        text = f"{rows}; {_gone(table, whole)}."
     elif gone.count and (gone.examples or _has_series(table)):
         text = f"{rows}{_dated(table, 'removed')}; {_these_are(table, gone)} gone."
     elif span and span.old and span.new and span.new[1] < span.old[1]:

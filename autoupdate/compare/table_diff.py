@@ -187,7 +187,11 @@ def _diff(name: str, request: Request, pair: Pair, old: Table, new: Table) -> Ta
     diff = replace(diff, is_reshaped=_is_reshaped(diff, before))
     wanted = request.wanted
     if (wanted.chart or wanted.profile) and diff.differs and diff.rows.new and not diff.is_reshaped:
-        diff = replace(diff, charts=find_charts(delta, amounts, diff, (before, after), wanted))
+        try:
+            diff = replace(diff, charts=find_charts(delta, amounts, diff, (before, after), wanted))
+        except EngineError as error:
+            if not error.out_of_room:  # A chart that is too much for the memory is no reason for a hold.
+                raise
     if wanted.profile:
         was = profile(pair.session, pair.old.rows, pair.names, before)
         now = profile(pair.session, pair.new.rows, pair.names, after)
