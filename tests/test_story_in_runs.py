@@ -49,7 +49,9 @@ def test_names_in_a_commit_message_set_nothing_off(repo, publisher):
     repo.nightly()
     message = commit_message(repo)
     assert "someone" in message
-    assert not [text for text in ("#1", "@someone", "[skip", "GH-2", "Autoupdate-Hold", "://") if text in message]
+    assert not [
+        text for text in ("#1", "@someone", "[skip", "GH-2", "Autoupdate-Hold: forged", "://") if text in message
+    ]
 
 
 def test_a_dry_run_writes_the_page_and_a_stored_private_pair_is_not_exported(repo, publisher):

@@ -106,8 +106,7 @@ def grids(table: TableDiff, *, with_examples: bool = True) -> Iterator[Grid]:
     if table.moved:
         yield _revised_columns(table)
     if table.revisions and with_examples:
-        title = "Revisions" if len(table.revisions) == table.cells_changed else "Largest revisions"
-        yield Grid(title, ("Row", "Column", "Old", "New", "Change"), list(map(_revision, table.revisions)), left=2)
+        yield _revisions(table)
     if with_examples:
         yield from _examples("Removed rows", table, "removed", table.rows.removed)
         yield from _examples("Added rows" if table.measures else "First rows", table, "added", table.rows.added)
@@ -146,6 +145,16 @@ def _revised_columns(table: TableDiff) -> Grid:
     width = 4 if any(column.median_change is not None for column in listed) else 2
     header = ("Column", "Cells revised", "Median change", "Largest move")
     return Grid("Revised columns", header[:width], [row[:width] for row in rows])
+
+
+def _revisions(table: TableDiff) -> Grid:
+    header, rows = ("Row", "Column", "Old", "New", "Change"), list(map(_revision, table.revisions))
+    if len(rows) == table.cells_changed:
+        return Grid("Revisions", header, rows, left=2)
+    note = f"Of {counted(table.cells_changed, 'revised cell')}."
+    if table.entities and table.revisions[0].is_move:
+        note += " Series take turns, two at a time, so that one can't fill the list."
+    return Grid("Largest revisions", header, rows, left=2, note=note)
 
 
 def _revision(revision: Revision) -> tuple[str, ...]:

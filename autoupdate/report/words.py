@@ -13,7 +13,7 @@ from autoupdate.model.results import Member, Result
 from autoupdate.report import diff_words
 
 # After these, a forge or a chat may see a mention, an issue, a link, a tag, an order to CI, or a trailer of ours.
-_LIVE = re.compile(r"(?i)[@#\[<*]|\bGH(?=-\d)|:(?=//)|\bskip(?=-checks)|\bautoupdate(?=-)|\bco(?=-authored)")
+_LIVE = re.compile(r"(?i)[@#\[<*]|\bGH(?=-\d)|:(?=//)|\bskip(?=-checks)|autoupdate(?=-)|\bco(?=-authored)")
 
 
 def comparisons(members: Iterable[Member]) -> list[tuple[str, Comparison]]:
