@@ -64,3 +64,11 @@ def test_a_dry_run_writes_the_page_and_a_stored_private_pair_is_not_exported(rep
     repo.snapshot(data=NEW, url=publisher.publish("d.csv", NEW), show_values=False)
     assert "may be private" in repo.cli("diff", "D", "--changes", "c.csv", status=2).stderr
     assert not (repo.root / "c.csv").exists()
+
+
+def test_a_hold_by_the_users_command_heads_the_terminal_and_the_page(repo, publisher):
+    new = as_csv(panel(range(2001, 2012)))
+    repo.snapshot(data=OLD, url=publisher.publish("d.csv", new), expect={"command": "false"})
+    page = repo.root.parent / "page.html"
+    assert repo.cli("run", "--dry-run", "--html", page).stdout.startswith("HOLD d.csv")
+    assert ">Hold</span>" in page.read_text()

@@ -48,6 +48,9 @@ def find_noise(old: Table, new: Table, diff: TableDiff) -> Noise | None:
 def _renumbering(old: Table, new: Table, diff: TableDiff) -> Noise | None:
     """Where a column only numbers the rows, and the same rows now have other numbers."""
     suspects = [name for name in diff.columns if is_row_number_name(name) or is_id_name(name)]
+    are_few = diff.rows.added + diff.rows.changed < min(diff.rows.new, 1000) / 10
+    if are_few:  # Then the samples are worth reading only if such a column was revised.
+        suspects = [column.name for column in diff.moved if column.name in suspects]
     if not suspects or len(diff.columns) < 2:
         return None
     before, after = Sample(old), Sample(new)

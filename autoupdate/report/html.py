@@ -15,6 +15,7 @@ from autoupdate.compare.privacy import shown
 from autoupdate.model.results import Member
 from autoupdate.report import diff_words
 from autoupdate.report.diff_chart import is_flagged, worst_first
+from autoupdate.report.words import with_all_findings
 
 Files = Sequence[tuple[str, Comparison, bool]]  # Each name, its comparison, and whether its values may be shown.
 
@@ -32,7 +33,7 @@ def write(path: Path, title: str, files: Files) -> None:
 
 
 def of_members(members: Iterable[Member]) -> Files:
-    return [(each.snapshot.path, each.comparison, each.show_values) for each in members if each.comparison]
+    return [(each.snapshot.path, found, each.show_values) for each in members if (found := with_all_findings(each))]
 
 
 def render(title: str, files: Files) -> str:

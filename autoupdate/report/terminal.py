@@ -13,13 +13,12 @@ from autoupdate.report.console import line, show, shows_all_values, table
 def diffs(members: Iterable[Member]) -> list[RenderableType]:
     parts: list[RenderableType] = []
     for member in members:
-        if member.comparison:
+        if comparison := words.with_all_findings(member):
             from autoupdate.report.diff_terminal import render
 
-            parts.append(render(member.comparison, member.snapshot.path, member.show_values or shows_all_values()))
-        parts += [
-            line(f"{f.verdict}: {member.snapshot.file}: {f.text(False)}", "yellow") for f in member.history_findings
-        ]
+            parts.append(render(comparison, member.snapshot.path, member.show_values or shows_all_values()))
+        else:
+            parts += [line(f"{f.verdict}: {member.snapshot.file}: {f.text(False)}", "yellow") for f in member.findings]
         if member.show_values or shows_all_values():
             parts += [line(f"  | {text}", "dim") for f in member.findings for text in f.output.splitlines()]
         parts += [line(f"Read by {', '.join(member.dependents)}")] if member.dependents else []

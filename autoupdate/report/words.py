@@ -3,6 +3,7 @@
 import re
 import textwrap
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 
 from autoupdate.base.content import Pointer
 from autoupdate.base.escape import one_line
@@ -21,6 +22,11 @@ def comparisons(members: Iterable[Member]) -> list[tuple[str, Comparison]]:
     return [
         (m.snapshot.name, privacy.shown(m.comparison, m.show_values)) for m in members if m.changed and m.comparison
     ]
+
+
+def with_all_findings(member: Member) -> Comparison | None:
+    """A hold that comes from a snapshot's history or its command is part of the verdict too."""
+    return member.comparison and replace(member.comparison, findings=member.findings)
 
 
 def story(members: Iterable[Member]) -> str:
