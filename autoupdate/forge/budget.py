@@ -52,7 +52,3 @@ class Budget:
     def raise_if_stopped(self) -> None:
         if self.stopped:
             raise UpdateError(self.stopped)
-
-    @property
-    def is_half_spent(self) -> bool:
-        return self.left < self.at_start / 2

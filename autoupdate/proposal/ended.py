@@ -75,7 +75,7 @@ class EndedPulls:
     def _ask_about(self, update: Update) -> list[EndedPull]:
         """Once asking branch by branch has cost as much as listing everything would, everything is listed."""
         assert self._forge
-        if self._forge.budget.is_half_spent:
+        if self._forge.budget.left < self._forge.budget.at_start / 4:  # Or nothing is left to propose with.
             raise BudgetSpent
         self._questions += 1
         in_all = sum(ref.startswith("refs/pull/") for ref in self._workspace.remote.refs.copy())

@@ -13,9 +13,9 @@ from autoupdate.model.results import Outcome, Result, expected
 from autoupdate.model.state import Automerge, EndedPull
 from autoupdate.proposal.description import Description
 from autoupdate.proposal.obstacles import obstacle
-from autoupdate.proposal.pulls import STATUS, PullRequest
+from autoupdate.proposal.pulls import MOST_REQUESTS, STATUS, PullRequest
 from autoupdate.proposal.survey import ProposalState, Survey
-from autoupdate.run import remember
+from autoupdate.run import remember, select
 from autoupdate.run.check import Checker
 from autoupdate.snapshot.update import Update
 from autoupdate.workspace.checkout import Workspace
@@ -23,7 +23,7 @@ from autoupdate.workspace.checkout import Workspace
 _LOST_DATA = "the next run, since its data had to be uploaded again"
 _CHECKED_AGAIN = "the next run, since the base or the settings changed and the data had to be checked again"
 _NO_BUDGET = "the next run, since the forge's budget of requests is spent"
-_MOST_REQUESTS = 6  # For one merge.
+_REQUESTS_PER_MERGE = 6
 
 
 @dataclass
@@ -46,7 +46,9 @@ def merge_waiting(workspace: Workspace, updates: Sequence[Update]) -> Merges:
     standings = survey.standings([update for update in updates if update.settings.automerge])
     waiting = [update for update in updates if update.name in standings and standings[update.name].pull]
     waiting.sort(key=lambda update: workspace.ledger[update.slug].waiting_since or workspace.started)
-    merger = _Merger(workspace.forge, merges)
+    # Merges leave requests for what is due, or holds could wait behind them night after night.
+    due = [update for update in updates if select.is_due(workspace, update)] if waiting else []
+    merger = _Merger(workspace.forge, merges, min(len(due) * MOST_REQUESTS, workspace.forge.budget.at_start / 2))
     try:
         for update in waiting:
             merger.attempt(update.name, standings[update.name])
@@ -61,8 +63,9 @@ def merge_waiting(workspace: Workspace, updates: Sequence[Update]) -> Merges:
 
 
 class _Merger:
-    def __init__(self, forge: Forge, merges: Merges) -> None:
+    def __init__(self, forge: Forge, merges: Merges, kept_for_new_data: float) -> None:
         self._forge = forge
+        self._kept_for_new_data = kept_for_new_data
         self._merges = merges
         self._merged_paths: set[str] = set()
         self._workflows = cache(partial(_workflows, merges.workspace.tree))
@@ -107,8 +110,7 @@ class _Merger:
             return found
         if not Checker(workspace, update, standing).is_current:
             return _CHECKED_AGAIN
-        # The other half is for new data, or holds could wait behind merges night after night.
-        if self._forge.budget.is_half_spent or not self._forge.budget.affords(_MOST_REQUESTS):
+        if not self._forge.budget.affords(_REQUESTS_PER_MERGE + self._kept_for_new_data):
             return _NO_BUDGET
         return None
 

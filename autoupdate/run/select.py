@@ -44,6 +44,11 @@ def longest_waiting_first(workspace: Workspace, updates: Sequence[Update]) -> li
     return sorted(updates, key=lambda update: workspace.ledger[update.slug].deferred_since or workspace.started)
 
 
+def is_due(workspace: Workspace, update: Update) -> bool:
+    due = health.next_attempt(update, workspace.ledger[update.slug]) if workspace.options.due else None
+    return due is None or due <= workspace.started
+
+
 def resting(
     workspace: Workspace, updates: Sequence[Update], standings: Mapping[str, ProposalState]
 ) -> dict[str, Result]:
@@ -96,10 +101,9 @@ def _without_fetching(workspace: Workspace, update: Update, standing: ProposalSt
         return skipped.noting("Manual: it changes through `autoupdate put`.")
     if update.settings.while_held == "wait" and standing.held:
         return skipped.noting("Waiting until the held proposal is merged, accepted or closed.")
-    due = health.next_attempt(update, state) if options.due else None
-    if due is None or due <= workspace.started:
+    if is_due(workspace, update):
         return None
-    when = f"{due:%Y-%m-%d %H:%M} UTC"
+    when = f"{health.next_attempt(update, state):%Y-%m-%d %H:%M} UTC"
     if health.is_disabled(update, state):
         last_error = [state.last_run.error] if state.last_run and state.last_run.error else []
         reason = f"Disabled after {state.failures} failures; next try {when}. Fix it, then run `autoupdate resume`."
