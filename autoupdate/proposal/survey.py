@@ -14,6 +14,7 @@ from autoupdate.model.trailers import Entry, Record, parse
 from autoupdate.proposal import body
 from autoupdate.proposal.commits import Commit, History, absent_from_base, newest_record
 from autoupdate.proposal.files import in_version
+from autoupdate.snapshot.dependents import overlap
 from autoupdate.snapshot.document import Document
 from autoupdate.snapshot.fields import block_place
 from autoupdate.snapshot.group_settings import GroupSettings
@@ -166,10 +167,16 @@ class Survey:
         )
 
     def _overridden(self, record: Record, touched: frozenset[str], tip: str) -> frozenset[str]:
+        if not touched:
+            return frozenset()
         keys = set()
         for key, entry in record.entries.items():
             path = in_version(file_of(key), posixpath.dirname(file_of(key)), record.folder)
-            if path in touched and entry.pointer not in [output.pointer for output in self.outputs_at([path], tip)]:
+            outputs = self.outputs_at([path], tip)
+            # Data that git keeps can be edited without its pointer.
+            is_touched = path in touched or any(overlap(output.path, each) for output in outputs for each in touched)
+            stores = self._workspace.stores
+            if is_touched and entry.pointer not in [stores.as_committed(output, tip).pointer for output in outputs]:
                 keys.add(key)
         return frozenset(keys)
 
