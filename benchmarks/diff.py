@@ -24,7 +24,7 @@ HEADER = "id,country,year,value,share,note\n"
 MANY_SMALL = """
 import sys
 from pathlib import Path
-from autoupdate.compare import compare
+from autoupdate.compare.comparison import compare
 from autoupdate.tables.rules import Rules
 files = sorted(Path(sys.argv[1]).glob("*-old.csv"))
 results = [compare(old, old.with_name(old.name.replace("old", "new")), "data.csv", Rules()) for old in files]

@@ -1,7 +1,8 @@
-"""Whether two versions are the same, what changed between them, and whether that looks safe."""
+"""Whether two versions are the same (`sameness`), and what changed between them (`comparison`).
 
-from autoupdate.compare.comparison import compare
+Only the result's types are imported here, so that a command that compares nothing does not load the measuring code.
+"""
+
 from autoupdate.compare.differences import Comparison, Finding
-from autoupdate.compare.sameness import same
 
-__all__ = ["Comparison", "Finding", "compare", "same"]
+__all__ = ["Comparison", "Finding"]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from autoupdate.compare.differences import Cells, RowCounts
 from autoupdate.compare.joining import Key, relabelled, store_delta
 from autoupdate.compare.key_count import KeyCount
+from autoupdate.compare.packing import Packing
 from autoupdate.compare.relations import Pair, cells
 
 REVISED, ADDED, REMOVED = "(in_old and in_new)", "(not in_old)", "(not in_new)"
@@ -33,7 +34,8 @@ def find_delta(pair: Pair, key_count: KeyCount) -> Delta:
     has_repeats = not key_count.unique and bool(pair.shared)
     if not key_count.is_joined:
         store_delta(pair, key, has_repeats=has_repeats)
-    others = [column for column in pair.shared if key and column not in key]
+    suspects = Packing(pair.shared, key).suspects(session, "delta") if key else []
+    others = [column for column in suspects if column not in key]
     tests = [ADDED, REMOVED, REVISED, *map(revised_in, others)]
     added, removed, changed, *counts = session.one(f"select {', '.join(map(count_of, tests))} from delta")
     by_column = sorted(zip(others, counts, strict=True), key=lambda item: -item[1])

@@ -14,7 +14,7 @@ Key = tuple[int, ...]
 def store_delta(pair: Pair, key: Key, *, has_repeats: bool) -> None:
     """Rows pair up by key. Those with no key, or with one that repeats, compare as a multiset."""
     session = pair.session
-    packing = Packing(pair.shared, apart=(*key, *pair.shared[:5]))
+    packing = Packing(pair.shared, key)
     columns, gone, came = packing.columns, packing.pack(pair.gone), packing.pack(pair.came)
     if has_repeats:
         tally = _tally(key or columns, packing.pack(pair.old.rows), packing.pack(pair.new.rows))

@@ -27,8 +27,11 @@ class KeyCount:
 def count_keys(pair: Pair, key: Key, datings: Sequence[Dating] = (), *, is_declared: bool = False) -> KeyCount:
     """A declared key needs no proof. So it may count as unique if it repeats only in rows that did not change."""
     columns = key or tuple(pair.shared)
+    if pair.old is pair.new:
+        rows, unique = _count(pair, pair.new, columns)
+        return KeyCount(key, rows, rows, unique)
     if not pair.cancelling or not columns:
-        return _count_each(pair, key, columns)
+        return _count_small(pair, key, columns)
     in_key = [dating for dating in datings if set(dating.columns) <= set(key)]
     new_rows = _survey(pair, columns, next(iter(in_key or datings), None))
     if pair.gone != pair.old.rows:
@@ -50,12 +53,12 @@ def _unless_blank(columns: Key) -> str:
     return f"case when c{min(columns, default=0)} is not null then {_digest(columns)} end"
 
 
-def _count_each(pair: Pair, key: Key, columns: Key) -> KeyCount:
-    new_rows, new_unique = _count(pair, pair.new, columns)
-    if pair.old is pair.new:
-        return KeyCount(key, new_rows, new_rows, new_unique)
-    old_rows, old_unique = _count(pair, pair.old, columns)
-    return KeyCount(key, old_rows, new_rows, old_unique and new_unique)
+def _count_small(pair: Pair, key: Key, columns: Key) -> KeyCount:
+    counts = f"select count(*), count(distinct {_digest(columns)})"
+    old_rows, old_keys, new_rows, new_keys = pair.session.one(
+        f"from ({counts} from {pair.old.rows}), ({counts} from {pair.new.rows})"
+    )
+    return KeyCount(key, old_rows, new_rows, old_rows == old_keys and new_rows == new_keys)
 
 
 def _count(pair: Pair, side: Relation, columns: Key) -> tuple[int, bool]:

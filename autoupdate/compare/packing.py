@@ -1,8 +1,10 @@
 """Lets a table of hundreds of columns be joined as one of a few dozen, with its cells packed in JSON arrays."""
 
 from collections.abc import Sequence
+from itertools import chain, compress
 
 from autoupdate.compare.relations import WIDEST_TABLE, cells
+from autoupdate.tables.engine import Session
 
 _PACKS = 30
 
@@ -10,7 +12,8 @@ _PACKS = 30
 class Packing:
     """A narrow table passes through as it is."""
 
-    def __init__(self, shared: range, apart: Sequence[int]) -> None:
+    def __init__(self, shared: range, key: Sequence[int]) -> None:
+        apart = {*key, *shared[:5]}
         rest = [column for column in shared if column not in apart] if len(shared) > WIDEST_TABLE else []
         size = len(rest) // _PACKS + 1
         self._loose = sorted(set(shared) - set(rest))
@@ -22,6 +25,14 @@ class Packing:
             return rows
         packs = (f"json_array({cells(members)})::varchar as c{number}" for number, members in self._packs.items())
         return f"(select {cells(self._loose)}, {', '.join(packs)} from {rows})"
+
+    def suspects(self, session: Session, title: str) -> list[int]:
+        """The columns that may have a revised cell. To look at their packs is far quicker than to look at each."""
+        if not self._packs:
+            return self._loose
+        tests = (f"bool_or(o{number} != n{number})" for number in self._packs)
+        differing = session.one(f"select {', '.join(tests)} from packed_{title}")
+        return sorted(chain(self._loose, *compress(self._packs.values(), differing)))
 
     def store(self, title: str, query: str) -> str:
         """SQL that keeps packed rows, old (o) beside new (n), so that they read as unpacked ones."""

@@ -15,6 +15,7 @@ from autoupdate.tables.text import BLOCK
 BEYOND_HEADER = "(cells beyond the header)"
 WIDEST_TABLE = 60  # The engine pins memory for each column that it stores, joins or groups.
 _FRONT = 20  # Columns that are quick to find in a line.
+_LONGEST_LINE = 2_000_000
 SMALL_BYTES = 1 << 22  # Up to here a table is loaded once; beyond, each query scans its file.
 
 
@@ -55,7 +56,7 @@ class Pair:
     names: tuple[str, ...]  # The shared columns come first; one that a side lacks is null there.
     shared: range
     old: Relation
-    new: Relation
+    new: Relation  # The very same object as `old` where the rows are byte for byte the same.
     cancelling: Future[tuple[str, str] | None] | None = None  # Gives SQL for the rows that did not cancel.
     surveyed_periods: list[str] = field(default_factory=list)  # SQL for the period that the table `survey` counts.
 
@@ -70,6 +71,9 @@ class Pair:
 
     @cached_property
     def _leftovers(self) -> tuple[str, str]:
+        if self.old is self.new:
+            none = f"(from {self.new.rows} limit 0)"
+            return none, none
         rest = self.cancelling.result() if self.cancelling else None
         if rest is None:
             return self.old.rows, self.new.rows
@@ -129,23 +133,36 @@ def load(session: Session, old: Table, new: Table, ignored: Sequence[str], scrat
     shared = range(len(both.intersection(names)))
     read = partial(relation, names=names, empty_is_null=old.empty_is_null or new.empty_is_null)
 
+    files = _files_alike(old, new)
+
     def leftovers() -> tuple[str, str] | None:
-        a, b = old.source, new.source
-        if not (isinstance(a, Lines) and isinstance(b, Lines)) or (old.columns, a.delimiter) != (
-            new.columns,
-            b.delimiter,
-        ):
-            return None
-        rest = cancel(a, b, scratch)
+        rest = files and cancel(*files, scratch)
         return rest and (read(replace(old, source=rest[0])).rows, read(replace(new, source=rest[1])).rows)
+
+    def stored(title: str, table: Table) -> Relation:
+        rows = _store_rows(session, title, read(table).rows, names)
+        return Relation(rows, rows)
 
     if is_large(old) or is_large(new):
         with ThreadPoolExecutor(1) as beside:  # Python cancels while the engine counts the keys.
             yield Pair(session, names, shared, read(old), read(new), beside.submit(leftovers))
+    elif files and _rows_as_written(files[0]) == _rows_as_written(files[1]):
+        after = stored("new_rows", new)
+        yield Pair(session, names, shared, after, after)
     else:
-        before = _store_rows(session, "old_rows", read(old).rows, names)
-        after = _store_rows(session, "new_rows", read(new).rows, names)
-        yield Pair(session, names, shared, Relation(before, before), Relation(after, after))
+        yield Pair(session, names, shared, stored("old_rows", old), stored("new_rows", new))
+
+
+def _files_alike(old: Table, new: Table) -> tuple[Lines, Lines] | None:
+    """Both tables' files, if equal lines in them mean equal rows."""
+    a, b = old.source, new.source
+    if isinstance(a, Lines) and isinstance(b, Lines) and old.columns == new.columns and a.delimiter == b.delimiter:
+        return a, b
+    return None
+
+
+def _rows_as_written(file: Lines) -> bytes:
+    return file.path.read_bytes()[file.start :]
 
 
 def _store_rows(session: Session, title: str, rows: str, names: Sequence[str]) -> str:
@@ -192,7 +209,9 @@ def _csv_scan(source: Lines, width: int) -> str:
 
 
 def _text_scan(source: Lines, options: str) -> str:
+    longest = min(source.path.stat().st_size + 1000, _LONGEST_LINE)  # Buffers take time to set up.
     return (
         f"read_csv({file_literal(source.path)}, auto_detect = false, header = false, skip = {source.skipped}, "
-        f"{options}, compression = 'none', hive_partitioning = false, buffer_size = 4000000, max_line_size = 2000000)"
+        f"{options}, compression = 'none', hive_partitioning = false, "
+        f"buffer_size = {2 * longest}, max_line_size = {longest})"
     )
