@@ -82,6 +82,9 @@ def cases(folder: Path) -> Iterator[Row]:
             versions = (rows(count, is_new) for is_new in (False, True))
             ours, _ = timed_diff(folder, name, map(write, versions), count)
             yield Row(f"diff, {count:,} rows of {name}", ours)
+
+
+def targets(folder: Path) -> Iterator[Row]:
     for shape, (wrap, by_id) in SHAPES.items():
         versions = (wrap([record(number, is_new) for number in range(JSON_RECORDS)]) for is_new in (False, True))
         ours, paths = timed_diff(folder, "data.json", map(json.dumps, versions), JSON_RECORDS)
