@@ -101,6 +101,7 @@ def test_the_heartbeat_is_silent_when_every_fetch_fails(repo, publisher):
     assert [beats("--due", status=1), beats("--due", hours=1, status=1)] == [0, 0]  # Failing, and then disabled.
 
 
+@pytest.mark.slow
 def test_four_shards_at_once_lose_no_state_and_give_one_dashboard(hosted, publisher):
     all_started = threading.Event()
     publisher.publish("d.csv", lambda _: (all_started.wait(60), Reply(table(2)))[1])
