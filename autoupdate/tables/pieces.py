@@ -17,9 +17,14 @@ from autoupdate.tables.values import is_period
 # Its address, or None if it may move; and its content, where bytes stand for a number that the tolerance covers.
 Piece = tuple[Hashable, Any]
 
-_PLAIN_NUMBER = re.compile(r"[-+]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][-+]?\d+)?", re.ASCII)
-_HOLDS_COORDINATES = re.compile(r"[\[{]|(MULTI)?(POINT|LINESTRING|POLYGON)\b|GEOMETRYCOLLECTION")
-_COORDINATE = re.compile(r"(?<=[\[(:, ])(-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?)(?=[\]),} ])", re.ASCII)
+# What the tolerance covers. These three are valid in the engine too.
+PLAIN_NUMBER = r"[-+]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][-+]?\d+)?"
+HOLDS_COORDINATES = r"[\[{]|(MULTI)?(POINT|LINESTRING|POLYGON)\b|GEOMETRYCOLLECTION"
+COORDINATE = r"-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?"
+
+_is_number = re.compile(PLAIN_NUMBER, re.ASCII).fullmatch
+_holds_coordinates = re.compile(HOLDS_COORDINATES).match
+_split_at_coordinates = re.compile(rf"(?<=[\[(:, ])({COORDINATE})(?=[\]),}} ])", re.ASCII).split
 
 
 def same_bytes(a: Path, b: Path) -> bool:
@@ -88,10 +93,10 @@ def _with_numbers(cell: Any) -> Any:
         return tuple(map(_with_numbers, cell))
     if type(cell) is not str:
         return cell
-    if _PLAIN_NUMBER.fullmatch(cell):
+    if _is_number(cell):
         return cell.encode()
-    if _HOLDS_COORDINATES.match(cell):
-        return [part.encode() if index % 2 else part for index, part in enumerate(_COORDINATE.split(cell))]
+    if _holds_coordinates(cell):
+        return [part.encode() if index % 2 else part for index, part in enumerate(_split_at_coordinates(cell))]
     return cell
 
 
