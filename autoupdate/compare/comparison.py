@@ -206,4 +206,7 @@ def _lenient_rules(tally: Tally) -> Iterator[tuple[Rules, str]]:
 
 
 def _under(rules: Rules, files: Files) -> Files:
-    return {name: replace(file, rules=rules, previous=None, earlier_tables=()) for name, file in files.items()}
+    return {
+        name: replace(file, rules=replace(rules, ignore_members=file.rules.ignore_members), earlier_tables=())
+        for name, file in files.items()
+    }

@@ -26,6 +26,8 @@ def files_in(path: Path, name: str, rules: Rules, scratch: Scratch, *, flat: boo
     """The plain files of one version, by name. They and their tables last as long as `scratch`."""
     paths = unpack(path, name, scratch, rules.ignore_members + rules.ignore_tables)
     is_member = is_container(path, name) or len(paths) > 1
+    if is_member:  # Only for a lone file do these globs stand for its sheets.
+        rules = replace(rules, ignore_members=())
     return {label: DataFile(label, file, scratch, rules, paths, is_member, flat) for label, file in paths.items()}
 
 

@@ -123,7 +123,7 @@ class _Unpacker:
         self._allowance = Allowance(name)
 
     def files(self, path: Path, name: str, prefix: str, depth: int) -> Iterator[tuple[str, Path]]:
-        called = f"A member of {self._name}" if prefix else name  # Its own name is data.
+        called = f"a member of {self._name}" if prefix else name  # Its own name is data.
         if depth > DEEPEST_NESTING:
             raise UpdateError(
                 f"{self._name}: archives are nested over {DEEPEST_NESTING} deep. Unpack them in a script."
