@@ -25,7 +25,7 @@ def infer_key(pair: Pair, old: Sample, new: Sample, datings: Sequence[Dating], l
 
     `last` is the key of the last accepted update, which stays for as long as it serves.
     """
-    if last and _still_serves(pair, counted := count_keys(pair, last)):
+    if last and _still_serves(pair, counted := count_keys(pair, last, datings)):
         return counted
     names = pair.names[: len(pair.shared)]
     before, after = old.rows(names), new.rows(names)
@@ -34,7 +34,7 @@ def infer_key(pair: Pair, old: Sample, new: Sample, datings: Sequence[Dating], l
         key = guesser.guess(before, after)
         if not key:
             break
-        counted = count_keys(pair, key)
+        counted = count_keys(pair, key, datings)
         clashes = [[], []] if counted.unique else [_clashes(pair, side, key) for side in (pair.old, pair.new)]
         if not any(clashes):
             return counted
@@ -45,8 +45,8 @@ def infer_key(pair: Pair, old: Sample, new: Sample, datings: Sequence[Dating], l
         sampled = old.rows(names)
         for rows, repeats in ((before, 0.0), (sampled, _FEW_REPEATS)):
             if (key := guesser.guess(rows, rows, repeats)) and _repeats(pair, pair.old, key) <= repeats:
-                return count_keys(pair, key)
-    return count_keys(pair, ())
+                return count_keys(pair, key, datings)
+    return count_keys(pair, (), datings)
 
 
 def _still_serves(pair: Pair, counted: KeyCount) -> bool:

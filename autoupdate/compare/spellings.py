@@ -41,7 +41,8 @@ class Spelling:
     def time(self, cell: str) -> str:
         """SQL for the start of the period; null where the cell names none."""
         if self.pattern.startswith(_ISO):
-            return f"try_cast({cell} as timestamp)"
+            time = f"try_cast({cell} as timestamp)"  # Which also takes "infinity", and years that Python has not.
+            return f"(case when {time} between '0001-01-01' and '9999-12-31 23:59:59' then {time} end)"
         if self.format == "epoch":
             return f"try(epoch_ms(rpad({cell}, 13, '0')::bigint))"
         pattern = literal(rf"(?i)^\s*(?:{self.pattern})\s*$")

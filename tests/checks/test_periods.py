@@ -95,3 +95,9 @@ def test_nested_lists_are_keyed_by_position(diff):
     old, new = ({"places": [{"values": [[7 + n % 5] for n in range(days)]} for _ in range(4)]} for days in (30, 31))
     table = diff(json.dumps(old), json.dumps(new), "data.json").tables[0]
     assert (table.key, table.rows.added) == (("parent position", "position"), 4)
+
+
+@pytest.mark.parametrize("odd", ["infinity", "-inf", "12025-07-27", "0044-03-15 (BC)"])
+def test_a_date_beyond_the_calendar_is_no_period(diff, odd):
+    period = table_of(diff, ["date", "value"], [[day, 1.5] for day in [*DAYS, odd]])["period"]
+    assert period["new"] == ("2025-07-01", "2025-07-26")
