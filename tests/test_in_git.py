@@ -329,3 +329,17 @@ def test_a_member_that_goes_back_leaves_the_branch_while_the_other_stays(adopted
     assert adopted.nightly().outcome == "proposed"
     adopted.fetch()
     assert adopted.git("diff", "--name-only", "main", "origin/auto-d").split() == ["d.csv", "d.csv.dvc"]
+
+
+@pytest.mark.slow
+def test_a_head_with_data_edited_by_hand_is_not_called_checked(tmp_path, gitea, publisher):
+    hosted = adopt(GiteaRepo(tmp_path, gitea, dvc=False), publisher)
+    publisher.publish("d.csv", table(2))
+    number = hosted.nightly().pull_request
+    assert hosted.status() == "success"
+    with hosted.on_branch("auto-d"):
+        hosted.write("d.csv", table(2, rows=3))
+        hosted.push()
+        assert "17" in hosted.cli("review", "--base", "origin/main", status=1).output
+    hosted.settle(number)
+    assert hosted.nightly().outcome == "pending" and hosted.status() is None
