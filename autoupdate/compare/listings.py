@@ -58,7 +58,11 @@ def group_rows(delta: Delta, shape: Shape) -> tuple[tuple[RowGroup, ...], tuple[
     for is_total, change, count, entities, names, first, last in found:
         named = Count(entities, tuple(names)) if shape.entities else Count()
         ends = [iso(time, period.spelling.grain) for time in (first, last) if time]
-        (totals if is_total else groups).append(RowGroup(change, count, named, *ends))
+        group = RowGroup(change, count, named, *ends)
+        if is_total:
+            totals.append(group)
+        else:
+            groups.append(group)
     return tuple(totals), tuple(groups)
 
 

@@ -40,13 +40,8 @@ def find_charts(delta: Delta, shape: Shape, diff: TableDiff, samples: tuple[Samp
     if not plot:
         return Charts(unusable=unusable)
     lines = dict(list(plot.lines.items())[: room.lines])
-    before, after = samples
-    scales = {
-        column: Scale(name, before if before.glance(name) else after)
-        for columns in lines.values()
-        for column in columns
-        for name in [delta.pair.names[column]]
-    }
+    drawn = [column for columns in lines.values() for column in columns]
+    scales = {column: _scale(delta.pair.names[column], *samples) for column in drawn}
     most = max(min(room.series // len(lines), room.points // (len(scales) * plot.moments)), 1)
     entities = _entities(delta, plot, diff, scales, most + 1)
     found = _series(delta, plot, lines, scales, entities[:most], room.points // len(scales))
@@ -55,8 +50,12 @@ def find_charts(delta: Delta, shape: Shape, diff: TableDiff, samples: tuple[Samp
     return Charts(plot.axis, tuple(found), is_complete, bool(wanted.chart_choice.y) and not unusable, unusable)
 
 
-def _id(cells_: Sequence[str]) -> str:
-    return f"hash({', '.join(cells_)})" if cells_ else "0"
+def _scale(name: str, before: Sample, after: Sample) -> Scale:
+    return Scale(name, before if before.glance(name) else after)
+
+
+def _id(cells: Sequence[str]) -> str:
+    return f"hash({', '.join(cells)})" if cells else "0"
 
 
 def _entities(delta: Delta, plot: Plot, diff: TableDiff, scales: Mapping[int, Scale], most: int) -> list[int]:
@@ -134,7 +133,7 @@ def _series(
     for entity in entities:
         for title, columns in lines.items():
             points = tuple(
-                (at, old, new) for at, (old, new) in values[entity, title].items() if (old, new) != (None,) * 2
+                (at, old, new) for at, (old, new) in values[entity, title].items() if (old, new) != (None, None)
             )
             if len(points) > 1 and any(old != new for _, old, new in points):
                 surprise = _surprise(points, scales[columns[-1]].floor)

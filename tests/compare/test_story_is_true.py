@@ -46,6 +46,7 @@ class Facts:
     """What changed, given only which columns are the key, the period and the entities."""
 
     def __init__(self, table, old, new):
+        old = [row | {now: row[was] for was, now in table.renamed} for row in old]
         self.table, self.old, self.new = table, old, new
         before, after = ({self.key(row): row for row in rows} for rows in (old, new))
         was, now = (Counter(map(self.key, rows)) for rows in (old, new))
@@ -119,6 +120,11 @@ def removes_rows(facts, count, stretch, names):
     assert facts.are_named((names or "").partition(" gone from ")[0], facts.removed)
 
 
+def ends_earlier(facts, count, now, was):
+    assert number(count) == len(facts.removed)
+    assert (now, was) == (max(map(facts.period, facts.new)), max(map(facts.period, facts.old)))
+
+
 def are_gone(facts, names, column, count):
     gone = set(re.findall("“([^”]*)”", names))
     assert gone <= {row[column] for row in facts.old} - {row[column] for row in facts.new}
@@ -179,7 +185,8 @@ def shifts(facts, column, name, typical):
 
 
 def columns_change(facts, text):
-    old, new = set(facts.old[0]), set(facts.new[0])
+    old = {name for row in facts.old[:1] for name in row} - {now for _, now in facts.table.renamed}
+    new = set(facts.new[0])
     assert set(re.findall("“([^”]*)”", text)) <= old ^ new
 
 
@@ -204,6 +211,7 @@ CHECKS = {
     r"(“.*) (?:is|are) new": are_new,
     rf"Removes (?:all )?{COUNT} rows?(?:, dated {STRETCH})?([:;] .*)?": removes_rows,
     rf"(“.*) (?:is|are) gone from “(.*)”, with {COUNT} rows": are_gone,
+    rf"Removes {COUNT} rows?, and now ends with ({PERIOD}) instead of ({PERIOD})": ends_earlier,
     rf"Drops its (?:{COUNT} )?oldest rows?, and now begins with ({PERIOD})": drops_oldest,
     rf"Adds {COUNT} rows? and removes {COUNT}; no key .*": adds_and_removes,
     rf"Revises (?:{COUNT} of|all) {COUNT} earlier rows(?: \((.*?)\))?(?:, dated {STRETCH})?((?::|, in) .*)": revises,
