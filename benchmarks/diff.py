@@ -1,6 +1,5 @@
 """`autoupdate diff` as a whole process, beside `qsv diff` where that can do the same work."""
 
-import compileall
 import csv
 import json
 import random
@@ -8,12 +7,12 @@ import sys
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import duckdb
 import openpyxl
 
-import autoupdate
 from benchmarks.measure import Row, Timing, measure
 from tests.tools import tool
 
@@ -41,6 +40,11 @@ class Versions:
     changed: int = 0
 
 
+@cache
+def extra_cells(seed: int, count: int) -> str:
+    return "".join(f",{seed * column % 9973}" for column in range(1, count + 1))
+
+
 def write_csv(stem: Path, rows: int, *, revised: float = 0.01, churn: float = 0, extra_columns: int = 0) -> Versions:
     """A share of the rows is `revised`; a share `churn` is removed, and about as many are added."""
     chance = random.Random(stem.name)
@@ -52,7 +56,7 @@ def write_csv(stem: Path, rows: int, *, revised: float = 0.01, churn: float = 0,
         after.write(header)
         for number in range(rows):
             start, value = f"{number},Country {number % 200},{1900 + number // 200 % 120},", chance.randrange(10**7)
-            extras = "".join(f",{(value * column) % 9973}" for column in range(1, extra_columns + 1))
+            extras = extra_cells(value % 9973, extra_columns)
             end, fate = f",{chance.random():.5f},note {number % 977}{extras}\n", chance.random()
             is_added, is_removed, is_changed = fate < churn, churn <= fate < 2 * churn, 0 <= fate - 2 * churn < revised
             if not is_added:
@@ -103,7 +107,7 @@ def best_of(runs: int, argv: list[str]) -> Timing:
 
 def run(work: str, versions: Versions, options: Iterable[str] = ("--key", "id"), target: str = "") -> Row:
     paths = [str(versions.old), str(versions.new)]
-    runs = 3 if target else 1
+    runs = 2 if target else 1
     ours = best_of(runs, [sys.executable, "-m", "autoupdate", "diff", *paths, "--json", *options])
     tables = json.loads(ours.stdout)["tables"]
     found = [sum(table["rows"][count] for table in tables) for count in ("added", "removed", "changed")]
@@ -111,24 +115,33 @@ def run(work: str, versions: Versions, options: Iterable[str] = ("--key", "id"),
     if versions.old.suffix != ".csv":
         return Row(work, ours, None, None)
     output = versions.old.with_name("qsv-output.csv")
-    # qsv spends its first run on a file building a cache of statistics, so that run is not held against it.
-    peer = best_of(runs + 1, [str(tool("qsv")), "diff", *paths, "--output", str(output)])
+    # Without --force, qsv spends its first run on a file building a cache of statistics.
+    peer = best_of(runs, [str(tool("qsv")), "diff", "--force", *paths, "--output", str(output)])
     with output.open("rb") as file:
         assert sum(1 for _ in file) - 1 == versions.added + versions.removed + 2 * versions.changed, work
     return Row(work, ours, "qsv diff", peer, target)
 
 
+def usual_change(stem: Path, rows: int) -> Versions:
+    return write_csv(stem, rows, revised=0.006, churn=0.002)
+
+
+def targets(folder: Path) -> Iterator[Row]:
+    yield run("diff, 3 million rows, 1% changed", usual_change(folder / "usual", ROWS), target="3x faster")
+    shuffled = converted(usual_change(folder / "two", 2_000_000), ".shuffled.csv", shuffle)
+    yield run("diff, 2 million rows shuffled", shuffled, target="2x faster")
+    rewritten = write_csv(folder / "all", 2_000_000, revised=1)
+    yield run("diff, 2 million rows all changed, key inferred", rewritten, options=(), target="2x faster")
+    wide = write_csv(folder / "wide", 200_000, extra_columns=494)
+    yield run("diff, 200,000 rows of 500 columns", wide, target="level")
+
+
 def cases(folder: Path) -> Iterator[Row]:
-    compileall.compile_dir(Path(autoupdate.__file__).parent, quiet=1)  # As installing does.
-    usual = write_csv(folder / "usual", ROWS, revised=0.006, churn=0.002)
-    yield run("diff, 3 million rows, 1% changed", usual, target="2x faster")
-    yield run("diff, the same with an inferred key", usual, options=())
+    usual = usual_change(folder / "usual", ROWS)
+    yield run("diff, 3 million rows, 1% changed, key inferred", usual, options=())
     shuffled = converted(usual, ".shuffled.csv", shuffle)
-    yield run("diff, the same shuffled", shuffled)
-    yield run("diff, the same with row order ignored", shuffled, options=("--key", "id", "--ignore-row-order"))
+    yield run("diff, the same shuffled, with row order ignored", shuffled, options=("--ignore-row-order",))
     yield run("diff, the same as Parquet", converted(usual, ".parquet", copy_as("format parquet")))
-    yield run("diff, 3 million rows, all changed", write_csv(folder / "all", ROWS, revised=1))
-    yield run("diff, 50,000 rows of 500 columns", write_csv(folder / "wide", 50_000, extra_columns=494))
 
     medium = write_csv(folder / "medium", 300_000)
     yield run("diff, 300,000 JSON records", converted(medium, ".json", copy_as("format json, array true")))
@@ -142,4 +155,4 @@ def cases(folder: Path) -> Iterator[Row]:
     assert int(ours.stdout) == changed
     yield Row("compare, 100 changed 200 KB files in one process", ours, None, None)
 
-    yield run("diff, 30 million rows, 1% changed", write_csv(folder / "large", 10 * ROWS, revised=0.006, churn=0.002))
+    yield run("diff, 30 million rows, 1% changed", usual_change(folder / "large", 10 * ROWS))

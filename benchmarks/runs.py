@@ -7,11 +7,15 @@ import shlex
 import shutil
 import subprocess
 from collections import Counter
+from contextlib import contextmanager
 from dataclasses import replace
 
+import yaml
+
 from benchmarks.measure import Row, measure
+from tests.support.gitea_repo import GiteaRepo
 from tests.support.repo import Repo, md5, table
-from tests.support.servers import run_minio
+from tests.support.servers import run_gitea, run_minio
 from tests.support.web import Proxy, Publisher, Reply
 
 LATENCY = 0.1
@@ -21,7 +25,7 @@ PEER_SOURCES = 20  # DVC takes minutes for all 100, and no less for each.
 
 def nightly(repo, *flags):
     runner = repo.runner()
-    timing = measure(["autoupdate", "run", "--push", "--json", *flags], runner.root, runner.env)
+    timing = measure(["autoupdate", "run", repo.nightly_mode, "--json", *flags], runner.root, runner.env)
     shutil.rmtree(runner.root)
     return timing, json.loads(timing.stdout)["updates"]
 
@@ -62,7 +66,7 @@ def quiet_day(folder, minio, sources):
             ours.append(timing)
             peer.append(measure(curl))
             assert Counter(publisher.statuses()) == {304: sources}
-    return Row(f"Quiet day, {sources:,} URLs", median(ours), "curl --parallel", median(peer), "at most 1.4x its time")
+    return Row(f"Quiet day, {sources:,} URLs", median(ours), "curl --parallel", median(peer), "at most 1.2x its time")
 
 
 def survey(seed, version):
@@ -98,7 +102,51 @@ def busy_day(folder, minio, sources):
         assert len(peer.objects()) == PEER_SOURCES
         scaled = replace(together, seconds=together.seconds * sources / PEER_SOURCES)
         peer_name = f"dvc update + dvc push ({PEER_SOURCES} sources timed, scaled)"
-        return Row(f"Busy day, {sources:,} CSVs", ours, peer_name, scaled, "25x faster")
+        return Row(f"Busy day, {sources:,} CSVs", ours, peer_name, scaled, "60x faster")
+
+
+def whole_night(folder, minio, updates):
+    (folder / "gitea").mkdir(parents=True)
+    with Publisher(LATENCY) as publisher, run_gitea(folder / "gitea") as gitea:
+        repo = GiteaRepo(folder / "repo", gitea)
+        repo.use_minio(minio)
+        for number in range(updates):
+            url = publisher.publish(f"{number}.csv", survey(number, 1))
+            repo.snapshot(f"{number}.csv", survey(number, 0), name=f"U{number}", url=url, push=False)
+        repo.push()
+        ours, results = nightly(repo)
+        assert [result["outcome"] for result in results] == ["proposed"] * updates
+        assert len(repo.pulls()) == updates
+    return Row(f"Whole night, {updates} changed updates, each with a pull request on Gitea", ours)
+
+
+FILL_FOLDER = """
+import os
+os.mkdir("d")
+for number in range({files}):
+    with open(f"d/{{number}}.csv", "w") as file:
+        file.write(f"id,value\\n{{number}},{{100 + (number == 7)}}\\n")
+"""
+
+
+def large_folder(folder, minio, files):
+    """The store starts with only the old manifest and the file that changes, since nothing else may be asked for."""
+    with Proxy(minio.endpoint) as store:
+        repo = Repo(folder)
+        repo.use_minio(minio, store.address)
+        before = {f"{number}.csv": f"id,value\n{number},100\n" for number in range(files)}
+        manifest = json.dumps([{"md5": md5(before[name]), "relpath": name} for name in sorted(before)])
+        repo.put_object(before["7.csv"])
+        pointer = repo.put_object(manifest, f"{md5(manifest)}.dir")
+        out = pointer | {"size": sum(map(len, before.values())), "nfiles": files, "hash": "md5", "path": "d"}
+        block = {"name": "D", "command": "python fill.py"}
+        repo.write("d.dvc", yaml.safe_dump({"meta": {"autoupdate": block}, "outs": [out]}))
+        repo.write("fill.py", FILL_FOLDER.format(files=files))
+        repo.push()
+        ours, (update,) = nightly(repo)
+        assert update["outcome"] == "proposed" and md5("id,value\n7,101\n") in repo.objects()
+        work = f"One changed file in a folder of {files:,}: {len(store.requests):,} store requests"
+    return Row(work, ours, target="only what the manifests say changed")
 
 
 def large_file(folder, minio, gibibytes):
@@ -197,21 +245,31 @@ def long_history(folder, commits):
         yield Row(f"log, {limit:,} versions in {commits:,} commits", ours)
 
 
-def cases(folder):
+@contextmanager
+def minio_in(folder):
     (folder / "minio").mkdir(parents=True)
     with run_minio(folder / "minio") as minio:
+        yield minio
+
+
+def targets(folder):
+    with minio_in(folder) as minio:
         yield quiet_day(folder / "quiet", minio, 200)
         yield busy_day(folder / "busy", minio, 100)
-        yield large_file(folder / "large", None, 1)
-        yield listing(folder / "list", 8000)
-        yield Row("--help", median([measure(["autoupdate", "--help"]) for _ in range(5)]))
-        yield scripts(folder / "scripts")
-        yield from long_history(folder / "log", 50_000)
+        yield whole_night(folder / "night", minio, 100)
+        yield large_folder(folder / "folder", minio, 20_000)
+    yield large_file(folder / "large", None, 1)
+    yield listing(folder / "list", 8000)
+
+
+def cases(folder):
+    yield Row("--help", median([measure(["autoupdate", "--help"]) for _ in range(5)]))
+    yield scripts(folder / "scripts")
+    yield from long_history(folder / "log", 50_000)
 
 
 def larger_cases(folder):
-    (folder / "minio").mkdir(parents=True)
-    with run_minio(folder / "minio") as minio:
+    with minio_in(folder) as minio:
         yield quiet_day(folder / "quiet", minio, 2000)
         yield busy_day(folder / "busy", minio, 1000)
         yield large_file(folder / "large", minio, 5)

@@ -109,8 +109,9 @@ def _figures(delta: Delta, scales: Mapping[int, Scale]) -> dict[int, _Figures]:
         )
     size, change = _size("a", "b", "floor"), _change("a", "b")
     rows = delta.pair.session.all(
+        f"with numbers as materialized ({' union all '.join(parts)}) "  # Else the filter reads each number again.
         f"select place, count(*), max({size}), median(abs({change})) filter (is_drawn), "
-        f"max(row({size}, {change}))[2] from ({' union all '.join(parts)}) where a != b group by place"
+        f"max(row({size}, {change}))[2] from numbers where a != b group by place"
     )
     return {column: _Figures(*rest) for column, *rest in rows}
 
@@ -122,16 +123,23 @@ def _candidates(
     period = shape.period if shape.is_series else None
 
     def top(column: int, has_moved: bool) -> str:
+        """Each cell is read as a number once, and only the first rows are put in words."""
         old, new = f"o{column}", f"n{column}"
-        size = change = "null::double"
+        numbers, floor = "null::double as a, null::double as b", 0.0
         if scale := scales.get(column):
-            size, change = scale.size(old, new), _change(scale.number(old), scale.number(new))
+            numbers, floor = f"{scale.number(old)} as a, {scale.number(new)} as b", scale.floor
+        needed = cells(sorted({column, *delta.key, *shape.names, *shape.entities}), "n")
+        revised = f"select {old}, {needed}, {numbers} from delta where {revised_in(column)}"
+        firsts = (
+            f"select *, {_change('a', 'b')} as change, coalesce({_size('a', 'b', repr(floor))}, 0) as size "
+            f"from ({revised}) order by {'size desc' if has_moved else 'size'}, change desc, {new} is not null, {key} "
+            f"limit {_CANDIDATES}"
+        )
         return (
-            f"(select {column}, left({old}, {LONGEST_CELL}), left({new}, {LONGEST_CELL}), {change} as change, "
-            f"coalesce({size}, 0) as size, {period.dating.text('n') if period else 'null'} as text, "
+            f"(select {column}, left({old}, {LONGEST_CELL}), left({new}, {LONGEST_CELL}), change, size, "
+            f"{period.dating.text('n') if period else 'null'} as text, "
             f"[{cells(shape.names, 'n')}], [{cells(shape.entities, 'n')}], [{key}] "
-            f"from delta where {revised_in(column)} and size {'>' if has_moved else '='} 0 "
-            f"order by size desc, change desc, {new} is not null, {key} limit {_CANDIDATES})"
+            f"from ({firsts}) where size {'>' if has_moved else '='} 0)"
         )
 
     parts = [*(top(column, True) for column in with_numbers), *(top(column, False) for column in with_others)]
