@@ -8,7 +8,7 @@ from collections import Counter
 
 import pytest
 
-from autoupdate.compare import cancel
+from autoupdate.compare import cancel, relations
 from autoupdate.tables.scratch import Scratch
 from autoupdate.tables.table import Lines
 from tests.compare.samples import counts
@@ -57,6 +57,40 @@ def test_csv(diff, seed, any_size):
     before, after = Counter(row[0] for row in old), Counter(row[0] for row in new)
     has_new_duplicate = any(count > max(1, before[key]) for key, count in after.items())
     assert has_new_duplicate == any(finding.check == "duplicates" for finding in comparison.findings)
+
+
+@pytest.mark.parametrize("seed", range(200, 230))
+def test_large_files_whose_lines_do_not_cancel(diff, seed, monkeypatch):
+    monkeypatch.setattr(relations, "SMALL_BYTES", 0)
+    monkeypatch.setattr(relations, "cancel", lambda *_: None)
+    old, new = versions(random.Random(seed))[:: random.Random(seed).choice([1, -1])]
+    comparison = diff(as_csv(old), as_csv(new), key=("id",))
+    assert counts(comparison) == naive(old, new, keyed=True)
+    assert (comparison.tables[0].rows.old, comparison.tables[0].rows.new) == (len(old), len(new))
+
+
+def wide_csv(rows, delimiter, line_end):
+    header = ["place", "date", *(f"measure {number}" for number in range(70))]
+    csv.writer(text := io.StringIO(), delimiter=delimiter, lineterminator=line_end).writerows([header, *rows])
+    return text.getvalue()
+
+
+@pytest.mark.parametrize("key", [(), ("place", "date")])
+@pytest.mark.parametrize(
+    ("delimiter", "line_end", "place"),
+    [(",", "\n", "Oslo"), ("|", "\r\n", ""), ("\t", "\n", "a\tb"), (";", "\n", "a\nb")],
+)
+def test_a_wide_file_gives_the_same_result_at_any_size(diff, monkeypatch, key, delimiter, line_end, place):
+    old = [[name, f"2024-01-{day:02}", *range(day, day + 70)] for name in ("Rome", place) for day in range(1, 20)]
+    new = [*old[1:], [place, "2024-01-20", *range(20, 90)]]
+    new[5] = [*new[5][:-1], 77]
+    texts = [wide_csv(rows, delimiter, line_end) for rows in (old, new)]
+    small = diff(*texts, key=key)
+    monkeypatch.setattr(relations, "SMALL_BYTES", 0)
+    monkeypatch.setattr(relations, "BLOCK", 10)  # So that any quote comes as a surprise.
+    assert diff(*texts, key=key) == small
+    assert counts(small) == (1, 1, 1)
+    assert small.tables[0].period.new == ("2024-01-01", "2024-01-20")
 
 
 @pytest.mark.parametrize("seed", range(100, 125))
