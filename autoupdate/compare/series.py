@@ -113,9 +113,10 @@ def _series(
         f"where id in ({', '.join(map(str, entities))}) and text is not null group by all"
         for side, rows in enumerate((pair.old, pair.new))
     )
+    by_number = "try_cast(text as double) desc, " if plot.time == "text" else ""
     rows = pair.session.all(
         f"select {plot.time} as time, * from ({sides}) where time is not null "
-        f"order by try_cast(time::varchar as double) desc, time desc, side desc, id limit {2 * most_rows}"
+        f"order by {by_number}time desc, side desc, id limit {2 * most_rows}"
     )
     titles = {column: title for title, columns in lines.items() for column in columns}
     values: dict[tuple[int, str], dict[str, list[float | None]]] = defaultdict(dict)

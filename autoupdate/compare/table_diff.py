@@ -26,6 +26,7 @@ from autoupdate.compare.renames import plain_renames, renamed
 from autoupdate.compare.sample import Sample
 from autoupdate.compare.series import find_charts
 from autoupdate.compare.shape import find_shape
+from autoupdate.compare.tolerance import within_tolerance
 from autoupdate.compare.wanted import Wanted
 from autoupdate.tables.engine import EngineError, Session
 from autoupdate.tables.rules import Rules
@@ -157,7 +158,7 @@ def _diff(name: str, request: Request, pair: Pair, old: Table, new: Table) -> Ta
         key_count = infer_key(pair, before, after, dates, request.wanted.last_key(compared))
     else:
         key_count = count_keys(pair, tuple(map(compared.index, declared)), dates, is_declared=True)
-    delta = find_delta(pair, key_count)
+    delta = within_tolerance(find_delta(pair, key_count), key_count, request.rules.tolerance)
     shape = find_shape(delta, dates, before if before.size else after)
     span = find_span(delta, shape, before, after)
     amounts = without_flags(shape, pair.names, before, after)

@@ -10,7 +10,7 @@ from autoupdate.base.escape import one_line
 from autoupdate.compare import Comparison, privacy
 from autoupdate.compare.story import tell_all
 from autoupdate.compare.wording import size_text
-from autoupdate.model.results import Member, Result
+from autoupdate.model.results import Member, Outcome, Result
 from autoupdate.report import diff_words
 
 # After these, a forge or a chat may see a mention, an issue, a link, a tag, an order to CI, or a trailer of ours.
@@ -64,6 +64,8 @@ def change(member: Member) -> str:
 
 
 def outcome(result: Result) -> str:
+    if result.merged and result.outcome in (Outcome.SKIPPED, Outcome.UNCHANGED):
+        return "merged"
     return f"{result.outcome}, held" if result.held else str(result.outcome)
 
 

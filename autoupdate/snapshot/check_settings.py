@@ -7,10 +7,10 @@ from pydantic import BeforeValidator, Field, create_model
 
 from autoupdate.checks.check import Policy
 from autoupdate.checks.registry import CHECKS, SWITCHES
-from autoupdate.compare.wanted import ChartChoice
+from autoupdate.snapshot.chart_settings import Chart
 from autoupdate.snapshot.content_settings import ContentSettings
 from autoupdate.snapshot.expect_settings import Expect
-from autoupdate.snapshot.schema import Section, Text, Texts
+from autoupdate.snapshot.schema import Section
 from autoupdate.tables.rules import Rules
 
 
@@ -58,19 +58,6 @@ if TYPE_CHECKING:
     Checks = _Checks
 else:
     Checks = create_model("Checks", __base__=_Checks, **_FIELDS)
-
-
-class Chart(Section):
-    x: Text | None = None
-    """The column along the bottom. By default, the table's period."""
-    y: Texts = ()
-    """The columns to draw. By default, the measurements that changed most."""
-    by: Texts | None = None
-    """The columns that tell one series from another. By default, the rest of the key. With [], rows are averaged."""
-
-    @property
-    def choice(self) -> ChartChoice:
-        return ChartChoice(self.x or "", self.y, self.by)
 
 
 class CheckSettings(ContentSettings):
