@@ -99,6 +99,13 @@ class Remote:
                 return
             self._download(wanted)
 
+    def catch_up(self, commit: str | None) -> None:
+        """Gets a newer commit of a branch that was fetched before. That cuts no history, so nothing else is named."""
+        with self._fetching:
+            if commit and commit not in self._fetched and not self.is_local:
+                self._ask_for({commit})
+                self._fetched.add(commit)
+
     def forget(self, commit: str | None) -> None:
         """Later fetches won't name this commit, which the remote may drop."""
         with self._fetching:
@@ -117,13 +124,18 @@ class Remote:
         if self.is_local:
             return
         # In a shallow clone everything is named again, since a depth counted from fewer commits would cut the
-        # others' history; and under new refs, since git doesn't ask for a ref that is up to date.
-        depth = [f"--depth={self._depth}"] if self.git.shallow_commits else []
-        named = wanted | self._fetched if depth else wanted
-        refspecs = "".join(f"{commit}:refs/fetched/{next(_numbers)}\n" for commit in sorted(named))
+        # others' history.
+        if self.git.shallow_commits:
+            self._ask_for(wanted | self._fetched, f"--depth={self._depth}")
+        else:
+            self._ask_for(wanted)
+        self._fetched |= wanted
+
+    def _ask_for(self, commits: set[str], *depth: str) -> None:
+        # Under new refs, since git doesn't ask for a ref that is up to date.
+        refspecs = "".join(f"{commit}:refs/fetched/{next(_numbers)}\n" for commit in sorted(commits))
         options = ("--quiet", "--no-tags", "--no-recurse-submodules", "--no-auto-maintenance", "--stdin")
         self._talk("fetch", *options, *depth, self.address, stdin=refspecs.encode())
-        self._fetched |= wanted
 
     def push(self, moves: Sequence[Move]) -> dict[str, str]:
         """Moves the refs, in as few calls as the remote allows. Returns the reason for each that was refused."""

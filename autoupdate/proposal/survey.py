@@ -93,7 +93,7 @@ class Survey:
         # Refs first: a branch that moves after this breaks our lease, while a pull request has no such guard.
         self._remote.refresh()
         self._adopt(self._open_now())
-        self._remote.fetch([self.base])
+        self._remote.catch_up(self.base)
 
     def _open_now(self) -> list[Pull]:
         if not self._forge:

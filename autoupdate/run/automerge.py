@@ -143,7 +143,7 @@ class _Merger:
         workspace.remote.refresh()
         if not (commit := workspace.remote.tip(workspace.base)):
             raise UpdateError(f"origin no longer has the branch {workspace.base}.")
-        workspace.remote.fetch([commit])
+        workspace.remote.catch_up(commit)
         return commit
 
     def _note(self, update: Update, standing: ProposalState) -> None:

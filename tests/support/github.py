@@ -308,6 +308,10 @@ class GitHub(Server):
     def merge(self, request, number):
         if request.json["sha"] != self.git("rev-parse", f"refs/pull/{number}/head"):
             return Reply({"message": "Head branch was modified"}, 409)
+        if self.statuses.get(request.json["sha"], {}).get("autoupdate/checks", {}).get("state") != "success":
+            return Reply(
+                {"message": 'Required status check "autoupdate/checks" is expected.'}, 405
+            )  # A protected base.
         self._just_merged = not self._just_merged
         if not self._just_merged:
             return Reply({"message": "Base branch was modified. Review and try the merge again."}, 405)
