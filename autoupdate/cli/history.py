@@ -40,7 +40,6 @@ def list_updates(at: datetime | None, as_json: bool) -> None:
     """
     from autoupdate.base import clock
     from autoupdate.commands import status
-    from autoupdate.report import console
     from autoupdate.workspace.checkout import open_checkout
 
     with open_checkout() as checkout:
@@ -50,6 +49,8 @@ def list_updates(at: datetime | None, as_json: bool) -> None:
     if as_json:
         click.echo(inert_json({"updates": entries}))
     elif entries:
+        from autoupdate.report import console
+
         headings = (
             "Update",
             "Files",

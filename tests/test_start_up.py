@@ -1,0 +1,28 @@
+"""Commands that compare nothing leave the engine and the measuring code unloaded."""
+
+import json
+
+import pytest
+
+from tests.support.repo import table
+
+PRINT_MODULES = """
+import atexit, sys
+from autoupdate.cli import main
+atexit.register(lambda: print(*sys.modules))
+main(sys.argv[1:])
+"""
+
+
+@pytest.mark.parametrize("arguments", [["list"], ["run", "--push"]])
+def test_a_quiet_day_loads_no_measuring_code(repo, publisher, arguments):
+    repo.snapshot(data=table(), url=publisher.publish("d.csv", table()))
+    repo.nightly()
+    loaded = set(repo.runner().call("python", "-c", PRINT_MODULES, *arguments).stdout.splitlines()[-1].split())
+    assert "autoupdate.snapshot.settings" in loaded
+    assert not loaded & {"duckdb", "boto3", "autoupdate.tables.engine", "autoupdate.compare.measuring"}
+
+
+def test_the_schema_describes_settings_by_their_docstrings(repo):
+    settings = json.loads(repo.cli("schema").stdout)["$defs"]["Block"]["properties"]
+    assert all(settings[name]["description"].endswith(".") for name in ("name", "key", "url"))
