@@ -78,6 +78,20 @@ def test_the_tolerance_is_suggested_and_hides_only_noise(diff, name):
     ).same
 
 
+@pytest.mark.parametrize("width", [1, 70])
+def test_noise_beside_a_real_change_is_not_counted(diff, width):
+    header = [*HEADER[:2], *(f"v{number}" for number in range(width))]
+    old, new = ([[*row[:2], *[row[2]] * width] for row in rows] for rows in (ROWS, NOISY))
+    new[3][-1] = 24
+    (table,) = diff(as_csv(old, header), as_csv(new, header), tolerance=1e-9).tables
+    assert (table.rows.changed, table.cells_changed) == (1, 1)
+
+
+def test_noise_in_coordinates_is_not_counted(diff):
+    new = as_geojson().replace("[1, 2]", "[1.5, 2]", 1).replace("[1, 2]", "[1.0000000000001, 2]")
+    assert diff(as_geojson(), new, "a.geojson", tolerance=1e-9).tables[0].rows.changed == 1
+
+
 def test_the_tolerance_covers_the_coordinates_of_a_map(diff, tmp_path):
     raw = pytest.importorskip("pyogrio.raw")
 
@@ -117,3 +131,8 @@ def test_other_tables_can_be_left_out(diff):
     old, new = (as_sqlite(more=f"create table log as select {day}") for day in (1, 2))
     assert diff(old, new, "a.db", ignore_tables=("log",)).same
     assert not diff(old, new, "a.db", ignore_tables=("data",)).same
+
+
+def test_a_glob_for_members_hides_nothing_inside_other_members(diff):
+    old, new = (zipped({"a.json": json.dumps({"log": [{"at": day}], "data": [{"id": 1}]})}) for day in (1, 2))
+    assert not diff(old, new, "a.zip", ignore_members=("log*",)).same
