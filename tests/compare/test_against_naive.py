@@ -69,6 +69,14 @@ def test_large_files_whose_lines_do_not_cancel(diff, seed, monkeypatch):
     assert (comparison.tables[0].rows.old, comparison.tables[0].rows.new) == (len(old), len(new))
 
 
+def test_a_key_that_the_sample_does_not_show_is_found_at_any_size(diff, any_size):
+    old = [[place, 10_000 + number, number % 7 + 0.5] for place in ("Oslo", "Rome") for number in range(1100)]
+    new = [*old[:-1], ["Rome", 11_099, 2.25]]
+    comparison = diff(*(as_csv(rows).replace("id,left", "place,id") for rows in (old, new)))
+    assert comparison.tables[0].key == ("place", "id")
+    assert counts(comparison) == (0, 0, 1)
+
+
 def wide_csv(rows, delimiter, line_end):
     header = ["place", "date", *(f"measure {number}" for number in range(70))]
     csv.writer(text := io.StringIO(), delimiter=delimiter, lineterminator=line_end).writerows([header, *rows])
