@@ -115,6 +115,11 @@ class Survey:
             return replace(standing, pull=now)
         return None if then or now else standing
 
+    def awaits_its_pull(self, update: Update, standing: ProposalState) -> bool:
+        """Whether another run has pushed a new proposal since, and has yet to open its pull request."""
+        was_pushed = self._remote.tip(update.branch) not in (None, standing.lease)
+        return bool(self._forge) and was_pushed and not standing.pull and update.branch not in self._pulls
+
     def standings(self, updates: Sequence[Update]) -> dict[str, ProposalState]:
         tips = {update.name: tip for update in updates if self.base and (tip := self._tip(update.branch))}
         self._remote.fetch([self.base, *tips.values()], history=bool(tips))

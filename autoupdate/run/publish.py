@@ -24,6 +24,7 @@ JudgeAgain = Callable[[Update, ProposalState, Mapping[str, Download], EndedPulls
 _ATTEMPTS = 3  # More than one only where someone else moved a branch meanwhile.
 _PULLS_PER_PUSH = 50  # A description may be written before its push, which should follow soon.
 _LOOK_LIFE_SECONDS = 60
+_SECONDS_FOR_A_RIVAL = 20
 _STRAGGLERS = 10
 _HEAD_START_OF_HOLDS = timedelta(days=2)  # Clean data that has waited longer than this goes first after all.
 
@@ -63,8 +64,13 @@ class Publisher:
         return result
 
     def _judged_again(self, batch: Sequence[Judged]) -> list[Judged]:
-        try:
+        def rivals_are_through() -> bool:
             self._survey.look_again()
+            return not any(self._survey.awaits_its_pull(judged.update, judged.standing) for judged in batch)
+
+        try:
+            # Gitea lets two runs open the same pull request at the same moment, so the one that lost the push waits.
+            retries.poll(rivals_are_through, seconds=_SECONDS_FOR_A_RIVAL, every=2)
             standings = self._survey.standings([judged.update for judged in batch])
         except UpdateError as error:
             return [replace(judged, standing=replace(judged.standing, error=error)) for judged in batch]
