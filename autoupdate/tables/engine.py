@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _DEFAULT_MEMORY_MB = 600
 _MOST_EXTRA_MB = 4000
+_MOST_THREADS = 4  # Of a heavy job. Each needs its own buffers.
 _SEAT_COUNT = 4  # Light jobs at one time. More, or any beside a heavy one, would run each other out of memory.
 _SEATS = threading.Semaphore(_SEAT_COUNT)
 _QUEUE = threading.Lock()
@@ -49,7 +50,8 @@ def _database() -> "duckdb.DuckDBPyConnection":
         config={
             "memory_limit": f"{_memory_mb()}MB",
             "temp_directory": spill,
-            "threads": min(4, os.cpu_count() or 1),  # Each thread needs its own buffers.
+            "threads": 1,  # Handing a small query to another thread costs more than it saves.
+            "async_threads": 0,  # The files are local, and a block is parsed sooner by the thread that read it.
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
         }
@@ -84,16 +86,17 @@ class Session:
 
     @contextmanager
     def heavy_work(self, columns: int) -> Iterator[None]:
-        """Runs alone. Each column needs buffers that can't spill, so the bound on memory makes room for them."""
+        """Runs alone, on several threads. Each column needs buffers that can't spill, so the memory bound grows."""
         with _QUEUE, ExitStack() as taken:
             for _ in range(_SEAT_COUNT):
                 taken.enter_context(_SEATS)
             self.run(f"set memory_limit = '{_memory_mb() + min(columns, _MOST_EXTRA_MB)}MB'")
+            self.run(f"set threads = {min(_MOST_THREADS, os.cpu_count() or 1)}")
             try:
                 yield
             finally:
                 with suppress(EngineError):  # Refused while more is in use. The next heavy job sets it anew.
-                    self.run(f"set memory_limit = '{_memory_mb()}MB'")
+                    self.run(f"set threads = 1; set memory_limit = '{_memory_mb()}MB'")
 
     def batches(self, query: str) -> Iterator[list[Any]]:
         import duckdb
