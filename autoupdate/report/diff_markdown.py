@@ -58,7 +58,7 @@ def prose(text: str) -> str:
     parts = [inert(match) for match in _NAME_OR_WORD.finditer(text.strip())]
     # Two spans that touch would read as one with a longer fence.
     touching = [False] + [left.endswith("`") and right.startswith("`") for left, right in pairwise(parts)]
-    return "".join(" " * touches + part for touches, part in zip(touching, parts, strict=False))
+    return "".join(f" {part}" if touches else part for touches, part in zip(touching, parts, strict=False))
 
 
 def how_to_ignore(line: str) -> str:

@@ -44,10 +44,12 @@ def _quoted(values: Sequence[Any], delimiter: str) -> list[str]:
     texts = column_as_text(values)
     if not is_special("".join(texts)) and (all(texts) or texts.count("") == values.count(None)):
         return texts
-    return [
-        '"' + text.replace('"', '""') + '"' if (is_special(text) if text else value is not None) else text
-        for text, value in zip(texts, values, strict=True)
-    ]
+
+    def written(text: str, value: Any) -> str:
+        is_empty_text = not text and value is not None
+        return '"' + text.replace('"', '""') + '"' if is_empty_text or is_special(text) else text
+
+    return list(map(written, texts, values))
 
 
 def json_lines(batches: Iterable[Sequence[str]]) -> Iterator[str]:

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 Headers = Callable[[str], Mapping[str, str]]  # Asked for each address, redirects included.
-USER_AGENT = "snapshot-autoupdate/0.1 (scheduled dataset check)"
+USER_AGENT = "snapshot-autoupdate/0.2 (scheduled dataset check)"
 _LONGEST_PAUSE = 30
 
 
