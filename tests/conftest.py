@@ -50,6 +50,17 @@ def repo(tmp_path):
 
 
 @pytest.fixture
+def hub(tmp_path):
+    """On the GitHub stand-in, which must have seen nothing amiss by the end."""
+    from tests.support.github import GitHubRepo  # GitHub's schemas are slow to import.
+
+    repo = GitHubRepo(tmp_path)
+    with repo.github:
+        yield repo
+    assert repo.github.violations == []
+
+
+@pytest.fixture
 def hosted(tmp_path, gitea):
     """On Gitea."""
     return GiteaRepo(tmp_path, gitea)

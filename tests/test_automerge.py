@@ -4,7 +4,6 @@ import shutil
 
 import pytest
 
-from tests.support.github import GitHubRepo
 from tests.support.repo import md5, table
 from tests.support.web import Reply
 
@@ -14,12 +13,9 @@ REVIEW = "on: pull_request\njobs: {review: {steps: [{with: {command: review}}]}}
 
 
 @pytest.fixture
-def hub(tmp_path):
-    repo = GitHubRepo(tmp_path)
-    repo.write("autoupdate.toml", "dashboard = false\n")
-    with repo.github:
-        yield repo
-    assert repo.github.violations == []
+def hub(hub):
+    hub.write("autoupdate.toml", "dashboard = false\n")
+    return hub
 
 
 @pytest.fixture

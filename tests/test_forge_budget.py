@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.crowd import Crowd
-from tests.support.github import GitHubRepo, Limits
+from tests.support.github import Limits
 from tests.support.repo import md5, table
 from tests.support.web import Reply
 
@@ -11,12 +11,9 @@ LIMITED = Reply({"message": "API rate limit exceeded"}, 403, {"x-ratelimit-remai
 
 
 @pytest.fixture
-def hub(tmp_path):
-    repo = GitHubRepo(tmp_path)
-    repo.write("autoupdate.toml", "dashboard = false\n")
-    with repo.github:
-        yield repo
-    assert repo.github.violations == []
+def hub(hub):
+    hub.write("autoupdate.toml", "dashboard = false\n")
+    return hub
 
 
 def add_updates(repo, publisher, count, **settings):

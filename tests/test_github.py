@@ -5,18 +5,9 @@ from itertools import pairwise
 import pytest
 
 from autoupdate.forge import Address, Forge
-from tests.support.github import GitHubRepo
 from tests.support.repo import md5, table
 from tests.support.servers import wait_for
 from tests.support.web import Reply
-
-
-@pytest.fixture
-def hub(tmp_path):
-    repo = GitHubRepo(tmp_path)
-    with repo.github:
-        yield repo
-    assert repo.github.violations == []
 
 
 @pytest.mark.slow
