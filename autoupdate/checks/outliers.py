@@ -15,6 +15,7 @@ _YEAR = timedelta(days=360)
 def _outliers(table: TableDiff, measures: Measures, case: Case) -> Iterator[Finding]:
     yield from together(list(filter(None, map(_far, measures.fresh))))
     yield from together(list(filter(None, map(_blank, measures.fresh))))
+    yield from together(list(filter(None, map(_scattered, measures.fresh))))
     if table.period:
         yield from _dates(table.period, case)
 
@@ -23,23 +24,31 @@ def _far(column: Fresh) -> Finding | None:
     count = column.far.count
     if not count or not (column.very_far or count >= column.cells * 0.6):
         return None
-    if column.swapped_with:
-        message = f"{quoted([column.name])} and {quoted([column.swapped_with])} look swapped in the new rows."
-    else:
-        subject = (
-            f"The {count:,} new values" if count == column.cells else f"{count:,} of the {column.cells:,} new values"
-        )
-        if column.cells == 1:
-            subject = "The new value"
-        size = f"about {times(column.ratio)} the last" if column.ratio else "0, unlike the last"
-        message = (
-            f"{subject} of {quoted([column.name])} {'is' if count == 1 else 'are'} {size} {column.compared_with:,}."
-        )
     away = max(abs(column.ratio), 1 / abs(column.ratio)) if column.ratio else 1
-    pattern = "far" if column.ratio else "zeros"
-    return Finding(
-        "hold", "outliers", message, column.far.examples, pattern, (column.name,), (count / column.cells, away)
-    )
+    pattern, size = "far" if column.ratio else "zeros", (count / column.cells, away)
+    return Finding("hold", "outliers", _how_far(column), column.far.examples, pattern, (column.name,), size)
+
+
+def _how_far(column: Fresh) -> str:
+    name, count = quoted([column.name]), column.far.count
+    if column.swapped_with:
+        return f"{name} and {quoted([column.swapped_with])} look swapped in the new rows."
+    if column.cells == 1:
+        subject = "The new value"
+    elif count == column.cells:
+        subject = f"The {count:,} new values"
+    else:
+        subject = f"{count:,} of the {column.cells:,} new values"
+    verb = "is" if count == 1 else "are"
+    size = f"about {times(column.ratio)}" if column.ratio else "0, unlike"
+    return f"{subject} of {name} {verb} {size} the {column.compared_with:,} values before."
+
+
+def _scattered(column: Fresh) -> Finding | None:
+    if not column.is_scattered or _far(column):
+        return None
+    message = f"The new values of {quoted([column.name])} don't continue their series."
+    return Finding("hold", "outliers", message, pattern="scattered", columns=(column.name,))
 
 
 def _blank(column: Fresh) -> Finding | None:

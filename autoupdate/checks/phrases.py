@@ -7,6 +7,8 @@ def times(ratio: float) -> str:
         return "the negative of" if abs(ratio + 1) < 0.05 else f"−{_round(-ratio)} times"
     if ratio >= 1.95:
         return f"{_round(ratio)} times"
+    if 0 < ratio < 1e-12:
+        return "a vanishing fraction of"
     if 0 < ratio <= 0.15:
         return f"1/{_round(1 / ratio)} of"
     return f"{_round(abs(ratio - 1) * 100)}% {'above' if ratio > 1 else 'below'}"

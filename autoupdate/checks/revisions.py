@@ -24,7 +24,7 @@ def _hold(
 
 def _restless(column: Revised, text: str) -> Finding:
     """Its size is what stays steady from one version of a restless column to the next."""
-    held = _hold("moved", column, text, column.moved.get(8.0, 0), column.ratio)
+    held = _hold("moved", column, text, column.moved.get(8.0, 0), column.scale)
     return replace(held, size=(*held.size, max(column.moved.get(1.5, 0) / max(column.filled, 1), 0.15)))
 
 
@@ -43,6 +43,8 @@ def _swapped(column: Revised, _table: TableDiff) -> Finding | None:
 def _placeholder(column: Revised, _table: TableDiff) -> Finding | None:
     count = column.constant.count
     if not count or not (column.is_placeholder or _is_many(count, column.filled, 0.1 if column.is_numeric else 0.3)):
+        return None
+    if column.moved.get(3.0, 0) > 5 * count:  # Where many values move far, some land on such a number by chance.
         return None
     what = "a placeholder" if column.is_placeholder else "one and the same value"
     text = f"now has {what} in {of_rows(count, column.filled)}"
@@ -67,6 +69,8 @@ def _tolerated_loss(column: Revised, lost: int, table: TableDiff) -> float:
     """Values come and go in a column that describes the present, and where most of them move anyway."""
     if _is_series(table) and lost >= column.cells / 2:
         return 0.02
+    if lost == column.zeroed and column.nonzero == column.filled and not column.moved.get(3.0, 0) > 1.5 * lost:
+        return 0.02  # It never was 0.
     if column.moved.get(1.5, 0) - column.zeroed >= 0.2 * column.filled:
         return 0.5
     return 0.08 if column.is_numeric else 0.25
@@ -83,6 +87,8 @@ def _common_factor(column: Revised, table: TableDiff) -> Finding | None:
     is_gross = column.ratio < 0 or away >= 8
     least = 1.02 if _is_series(table) else 1.08
     is_plain = (count >= 8 and away >= least) or (count >= 4 and away >= 2)
+    is_filling_up = table.period and table.period.is_series and column.ratio > 1 and not column.settled_moved.get(1.02)
+    is_plain = is_plain and not is_filling_up
     share = 0.02 if is_gross or away >= 1.25 else 0.2
     if not (is_gross or is_plain) or not _is_many(count, column.nonzero, share):
         return None
@@ -95,22 +101,26 @@ def _wrong_keys(column: Revised, table: TableDiff) -> Finding | None:
     count = column.displaced or (column.cells if is_scattered else 0)
     if count < max(5, 0.002 * column.filled):
         return None
-    text = f"looks moved to the wrong rows: values have changed places in {of_rows(count, column.filled)}"
+    rows = of_rows(count, column.filled)
     # Values that are merely restless scatter too, and people should have to teach that only once.
     is_sure = column.displaced and (_is_series(table) or column.displaced >= 0.9 * column.filled)
-    return _hold("wrong keys", column, text, count) if is_sure else _restless(column, text)
+    if is_sure:
+        return _hold(
+            "wrong keys", column, f"looks moved to the wrong rows: values have changed places in {rows}", count
+        )
+    return _restless(column, f"has values unrelated to its old ones in {rows}. They are all new, or in the wrong rows")
 
 
 def _shifted(column: Revised, _table: TableDiff) -> Finding | None:
     if not (shifted := column.shifted):
         return None
     # Amid a general revision, some entity always moves most.
-    stands_alone = shifted.cells >= 0.7 * column.settled_moved[1.05] and shifted.cells >= 0.2 * column.cells
+    stands_alone = shifted.cells >= 0.7 * column.settled_moved.get(1.02, 0) and shifted.cells >= 0.2 * column.cells
     if not stands_alone and 1 / 1.3 < shifted.ratio < 1.3:
         return None
     count = shifted.names.count
     where = "in most periods" if shifted.columns == 1 else f"with {counted(shifted.columns - 1, 'other column')}"
-    text = f"moved {where} for {count:,} {'entity' if count == 1 else 'entities'}, to as much as "
+    text = f"moved {where} for {count:,} {'entity' if count == 1 else 'entities'}, at the most to about "
     text += f"{times(shifted.ratio)} the old values"
     return _hold("entity", column, text, shifted.cells, shifted.ratio, shifted.names.examples)
 
@@ -126,7 +136,7 @@ def _moved(column: Revised, table: TableDiff) -> Finding | None:
             (settled, 8.0, 0.002, _FEWEST),
             (settled, 1.5, 0.02, 5),
             (settled, 1.1, 0.1, 8),
-            (settled, 1.05, 0.5, 8),
+            (settled, 1.02, 0.5, 8),
         ]
     for counts, move, share, fewest in limits:
         if (count := counts[move]) >= max(fewest, share * column.nonzero):

@@ -66,7 +66,9 @@ def _replay_history(name: str, last: int | None, flags: dict[str, Any], as_json:
             for version, content in oldest_first(checkout, snapshot, last)
         )
         judging = with_flags(judging_of(checkout.tree, snapshot), flags)
-        _replay(versions, judging, snapshot.shows_values(False) or shows_all_values(), as_json)
+        _replay(
+            versions, judging, snapshot.shows_values(False) or shows_all_values(), as_json, snapshot.settings.automerge
+        )
 
 
 def _given(paths: Iterable[str]) -> Iterator["PastVersion"]:
@@ -78,11 +80,13 @@ def _given(paths: Iterable[str]) -> Iterator["PastVersion"]:
         yield PastVersion(str(file) if has_namesakes else file.name, file, typed_names(files[-1], file)[0])
 
 
-def _replay(versions: Iterable["PastVersion"], judging: "Judging", show_values: bool, as_json: bool) -> None:
+def _replay(
+    versions: Iterable["PastVersion"], judging: "Judging", show_values: bool, as_json: bool, has_automerge: bool = False
+) -> None:
     from autoupdate.commands.backtest import Replay, Totals
     from autoupdate.report import backtest as report
 
-    replay, totals = Replay(judging), Totals()
+    replay, totals = Replay(judging), Totals(has_automerge=has_automerge)
     printer = report.JsonSteps() if as_json else report.TextSteps()
     for number, version in enumerate(versions):
         is_private = version.is_private or bool(replay.base and replay.base.is_private)

@@ -63,7 +63,8 @@ class Replay:
 
 
 class Totals:
-    def __init__(self) -> None:
+    def __init__(self, *, has_automerge: bool = False) -> None:
+        self._has_automerge = has_automerge
         self.outcomes: Counter[str] = Counter()
         self._holds: Counter[str] = Counter()
         self._ignores: Counter[str] = Counter()
@@ -87,5 +88,5 @@ class Totals:
         if frequent:
             allowed = ", ".join(f"{check}: allow" for check in frequent)
             yield f"checks: {{{allowed}}}", "only if those holds were all false alarms"
-        if changes and self.outcomes["pass"] >= changes / 2:
+        if changes and not self._has_automerge and self.outcomes["pass"] >= changes / 2:
             yield "automerge: true", f"{self.outcomes['pass']:,} of {changes:,} updates would have merged by themselves"

@@ -53,6 +53,7 @@ def compare(
     if old_lost:
         tally.findings.append(Finding("hold", "unchecked", "Not checked. The last version could not be fetched."))
     several = tally.in_container or len(comparison.tables) > 1
+    comparison = replace(comparison, known_names=frozenset(tally.old_names))
     return replace(comparison, findings=tuple(tally.findings), first=old is None and not old_lost, several=several)
 
 
@@ -69,6 +70,7 @@ def _compare(old: Path | None, new: Path, old_name: str, name: str, tally: Tally
     tally.in_container |= any(file.is_member for file in after.values())
     comparable = before is not None and old is not None and old.is_dir() == new.is_dir()
     before = before or {}
+    tally.old_names.update(before)
     pairs = _pair(before, after, tally)
 
     members = independent(after)

@@ -9,6 +9,8 @@ _PLACEHOLDER = re.compile(
     r"-9+(\.9*|\.0)?|9{3,}(\.9*|\.0)?|-1\.0|-(8{3,}|7{3,})\.0|-?2147483648\.0|-32768\.0|65535\.0"
 ).fullmatch
 _DECIMALS = re.compile(r"[.,](\d*[1-9])0*\D*$").search
+_PLAIN = r"-?\d{1,30}(?:\.\d{1,30})?"
+_WITHIN = re.compile(rf'({_PLAIN}) ?[^\W\d_][^\d,;]{{0,7}}$|\{{.*?"coordinates": ?\[+({_PLAIN})').match
 _MOST_PAIRED = 40
 _ROWS_PAIRED = 60
 
@@ -36,6 +38,16 @@ def move(old: float, new: float, floor: float) -> float:
 
 def ratio_of(old: float, new: float) -> float:
     return new / old if old else 1.0
+
+
+def numbers_within(texts: Sequence[str | None]) -> list[float | None]:
+    """The number in a cell that has a unit after it, or the first coordinate of a point."""
+    found = (_WITHIN(text or "") for text in texts)
+    return [float(match[1] or match[2]) if match else None for match in found]
+
+
+def could_be_placeholder(number: float) -> bool:
+    return (number < 0 or number >= 999) and bool(_PLACEHOLDER(repr(number)))
 
 
 def is_placeholder(number: float, usual: Sequence[float]) -> bool:
@@ -79,3 +91,18 @@ def _distance(one: object, other: object) -> float:
     if isinstance(one, float) and isinstance(other, float):
         return abs(one - other) / max(abs(one), abs(other))
     return 1
+
+
+def scatter(olds: Sequence[float], news: Sequence[float]) -> float:
+    """By ranks, so that a rise or a factor that all rows share is no scatter."""
+    if len(olds) < 5:
+        return 0
+    distances = (abs(a - b) for a, b in zip(_ranks(olds), _ranks(news), strict=True))
+    return sum(distances) / len(olds) / (len(olds) / 3)
+
+
+def _ranks(numbers: Sequence[float]) -> list[int]:
+    ranks = [0] * len(numbers)
+    for rank, index in enumerate(sorted(range(len(numbers)), key=numbers.__getitem__)):
+        ranks[index] = rank
+    return ranks

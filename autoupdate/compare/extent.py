@@ -16,6 +16,7 @@ _SEVERAL_ROWS = 3
 
 _SPAN = """
 with old_span as (select min(time) as old_first, max(time) as old_last from periods where old_rows > 0),
+     new_span as (select min(time) as new_first from periods where new_rows > 0),
      steps as (select *, count(*) filter (old_rows > 0) over (order by time desc) as age,
                       time - lag(time) over (order by time) as gap
                from periods where time is not null)
@@ -23,11 +24,13 @@ select any_value(old_first), any_value(old_last),
        min(time) filter (new_rows > 0), max(time) filter (new_rows > 0),
        min(time) filter (time > old_last), count(distinct time) filter (time > old_last),
        coalesce(sum(new_rows) filter (time > old_last), 0),
-       coalesce(sum(old_rows) filter (time < (select min(time) from periods where new_rows > 0)), 0),
-       max_by(new_rows, time, 2) filter (new_rows > 0),
+       coalesce(sum(old_rows) filter (time < new_first), 0),
+       max_by(new_rows, time, 3) filter (new_rows > 0), max_by(old_rows, time, 2) filter (old_rows > 0),
+       count(*) filter (new_rows = 0 and time > new_first) - count(*) filter (old_rows = 0 and time < old_last),
+       coalesce(sum(old_rows) filter (new_rows = 0 and time > new_first), 0),
        max(gap) filter (time > old_last or (time = old_first and gap > old_last - old_first)),
        max(gap) filter (time > old_first and time <= old_last and age <= 60)
-from steps, old_span
+from steps, old_span, new_span
 """
 
 
@@ -35,9 +38,8 @@ def find_span(delta: Delta, shape: Shape, before: Sample, after: Sample) -> Span
     if not shape.period:
         return _span_of_columns(shape, before, after) if shape.period_columns else None
     session, grain = delta.pair.session, shape.period.spelling.grain
-    old_first, old_last, first, last, first_added, periods, added, rolled_off, last_sizes, leap, gap = session.one(
-        _SPAN
-    )
+    old_first, old_last, first, last, first_added, periods, added, rolled_off, *rest = session.one(_SPAN)
+    last_sizes, old_last_sizes, periods_lost, rows_lost, leap, gap = rest
     unreadable = session.all(
         "select text, new_rows - old_rows from periods where time is null and new_rows > old_rows "
         r"and regexp_full_match(text, '[\d\W]*\d[\d\WTZQWM]*') order by text"
@@ -52,7 +54,10 @@ def find_span(delta: Delta, shape: Shape, before: Sample, after: Sample) -> Span
         periods_added=periods,
         rows_added=int(added),
         rows_rolled_off=int(rolled_off),
-        last_is_whole=len(last_sizes or ()) == 2 and last_sizes[0] == last_sizes[1] > 1,
+        last_sizes=tuple(last_sizes or ()),
+        old_last_sizes=tuple(old_last_sizes or ()),
+        periods_lost=max(periods_lost, 0),
+        rows_in_lost_periods=int(rows_lost),
         unreadable=Count(sum(count for _, count in unreadable), tuple(text for text, _ in unreadable[:3])),
         end=last,
         leap=leap or timedelta(),

@@ -8,14 +8,14 @@ from statistics import median
 
 from autoupdate.compare.changed_cells import MOST_CELLS, Texts, WholeRows, series_of
 from autoupdate.compare.delta import Delta
-from autoupdate.compare.distance import floor_for, is_placeholder, move, ratio_of, swapped_pairs
+from autoupdate.compare.distance import floor_for, is_placeholder, move, ratio_of, scatter, swapped_pairs
 from autoupdate.compare.measures import Count, Fresh
 from autoupdate.compare.relations import cells
 from autoupdate.compare.sample import Sample
 from autoupdate.compare.shape import Shape
 
 _LAST = 30  # Earlier values that a new one is set against.
-_FEWEST_EARLIER = 3
+_FEWEST_EARLIER, _FEWEST_ENTITIES = 3, 8
 _FAR, _VERY_FAR, _ABSURD = 5, 50, 1000  # Times beyond the range of the earlier values.
 _FAR_FROM_OTHER_ROWS = 20
 _STEPS = 10  # A steady series is out of line sooner: after so many of its largest step, and half its size.
@@ -54,7 +54,7 @@ def _of_new_rows(delta: Delta, shape: Shape, added: WholeRows, before: Sample) -
         if step and shape.is_series:
             by_series[entity].append(index)
     earlier = _last_values(delta, shape, list(by_series))
-    measured, ends = {}, {}
+    measured, ends, column_series = {}, {}, {}
     for place, column in enumerate(shape.measurements):
         new = added.column(column)
         series = [
@@ -62,14 +62,29 @@ def _of_new_rows(delta: Delta, shape: Shape, added: WholeRows, before: Sample) -
             for entity, values in earlier.items()
         ]
         series = series or [_Series(before.column(names[column]), new)]
+        column_series[column] = series
         measured[column], ends[column] = _measure(names[column], series, before)
     for one, other in swapped_pairs({column: ends[column] for column, each in measured.items() if each.far.count}):
         measured[one] = replace(measured[one], swapped_with=names[other])
+    for column in measured if earlier else ():
+        measured[column] = replace(
+            measured[column], is_scattered=_is_scattered(column_series[column], before, names[column])
+        )
     scale = added.total / added.size if not earlier else 1
     return [
         replace(each, cells=round(each.cells * scale), far=replace(each.far, count=round(each.far.count * scale)))
         for each in measured.values()
     ]
+
+
+def _is_scattered(all_series: Sequence[_Series], sample: Sample, name: str) -> bool:
+    """Whether entities that kept their order of size so far have lost it."""
+    cells = (sample.numbers(name, [*series.earlier[-3:], series.new[0]]) for series in all_series)
+    whole = [list(filter(None, numbers)) for numbers in cells if len(numbers) == 4 and all(numbers)]
+    if len(whole) < _FEWEST_ENTITIES:
+        return False
+    *earlier, last = (scatter(*pair) for pair in pairwise(zip(*whole, strict=True)))
+    return last >= max(0.6, 5 * max(earlier))
 
 
 def _last_values(delta: Delta, shape: Shape, entities: list[int]) -> dict[int, list[Texts]]:
@@ -112,7 +127,7 @@ def _measure(
                 very_far += usual.is_absurd(number, distance)
     examples = tuple(dict.fromkeys(text for text, _ in far))[:3]
     ratio = median(ratio for _, ratio in far) if far else 1
-    return Fresh(name, count, longest, Count(len(far), examples), very_far, ratio, blank), ends
+    return Fresh(name, count, longest, Count(len(far), examples), very_far, ratio, blank=blank), ends
 
 
 class _Usual:
@@ -144,5 +159,9 @@ class _Usual:
         spread = abs(number - edge) / (self._high - self._low + self._floor)
         if not steps:
             return beyond if beyond >= _FAR_FROM_OTHER_ROWS and (spread >= 1 or number) else 0
+        if self._earlier.count(0) > len(self._earlier) / 2:  # Such as rain, which comes all at once.
+            return beyond if beyond >= _ABSURD else 0
+        if number * self._low < 0 < self._low * self._high and spread >= 1 and abs(number) > self._floor:
+            return max(beyond, _FAR)
         is_leap = beyond >= 1.5 and abs(number - edge) > _STEPS * (self._step + self._floor) * steps**0.5
         return beyond if is_leap or beyond >= _FAR else 0

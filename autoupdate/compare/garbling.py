@@ -6,10 +6,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from autoupdate.compare.changed_cells import RevisedCells, Texts, WholeRows
 from autoupdate.compare.measures import Count, Garbling
 from autoupdate.compare.sample import Sample
+from autoupdate.tables.values import is_date
 
 # The bytes of one UTF-8 character, each shown as a Latin-1 or Windows-1252 one.
 _TRAIL = "[\x80-\xbf€‚ƒ„…†‡ˆ‰Š‹ŒŽ‘’“”•–—˜™š›œžŸ]"
 _is_encoded_twice = re.compile(f"[Â-ÅÎ-ÑØÙ]{_TRAIL}|[à-ï]{_TRAIL}{{2}}|ð{_TRAIL}{{3}}").search
+_has_exponent = re.compile(r"\d(\.\d{1,5})?[eE]\+\d+").fullmatch
 _is_padded = re.compile(r"0\d+").fullmatch
 _has_lost_letters = re.compile(r"\ufffd|\\x[89a-f][0-9a-f]").search
 
@@ -25,7 +27,7 @@ def measure_garbling(
         cells = revised.get(column) or RevisedCells(0, (), ())
         went = [*filter(None, cells.old), *filter(None, removed.column(column))]
         came = [*filter(None, cells.new), *filter(None, added.column(column))]
-        if not came:
+        if not came and not added.size:
             continue
         weight = (cells.total + added.total) / (len(cells.new) + added.size)
         twice = lost = Count()
@@ -35,8 +37,29 @@ def measure_garbling(
             twice = _gained(_is_encoded_twice, went, came, weight)
             lost = _gained(_lost_letters_of(went), went, came, weight)
         stripped = _gained(_stripped_zeros_of(went, known), went, came, weight)
-        if twice.count or lost.count or stripped.count:
-            yield Garbling(name, twice, lost, stripped)
+        digits_lost = _gained(_is_rounded_id_of(went), went, came, weight)
+        fresh = added.column(column)
+        respelt = _respelt(list(filter(None, fresh)), known)
+        is_dated = len(known) == before.size and all(map(is_date, before.glance(name) or [""]))
+        dates_missing = added.total if is_dated and added.size > 2 and not any(fresh) else 0
+        found = Garbling(name, twice, lost, stripped, digits_lost, respelt, dates_missing)
+        if found != Garbling(name):
+            yield found
+
+
+def _is_rounded_id_of(went: list[str]) -> Callable[[str], object] | None:
+    """As a spreadsheet shows a long whole number."""
+    return _has_exponent if any(len(text) > 6 and text.isdecimal() for text in went[:200]) else None
+
+
+def _respelt(came: list[str], known: list[str]) -> Count:
+    """Most of the new rows have a known name, spelt otherwise."""
+    if len(came) < 3 or came[0][:1].isdigit():
+        return Count()
+    spelt = set(known)
+    folded = {text.strip().casefold() for text in spelt}
+    others = [text for text in came if text not in spelt and text.strip().casefold() in folded]
+    return Count(len(others), tuple(dict.fromkeys(others))[:3]) if len(others) >= max(3, len(came) / 2) else Count()
 
 
 def _gained(is_damaged: Callable[[str], object] | None, went: list[str], came: list[str], weight: float) -> Count:

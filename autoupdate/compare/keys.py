@@ -14,6 +14,7 @@ from autoupdate.tables.table import Row
 
 _MOST_CANDIDATES = 10
 _MOST_GUESSES = 5
+_EARLY_CELLS = 200_000
 _ENOUGH_TO_TRUST = 10  # Rows that a column must have told apart before its repeats count as duplicates.
 _FEW_REPEATS = 0.02  # A key may repeat in this share of the rows, where nothing else tells them apart.
 _IS_CLOCK = re.compile(r"\d\d?:\d\d(:\d\d)?").fullmatch
@@ -30,6 +31,12 @@ def infer_key(pair: Pair, old: Sample, new: Sample, datings: Sequence[Dating], l
     names = pair.names[: len(pair.shared)]
     before, after = old.rows(names), new.rows(names)
     guesser = _Guesser(names, len(pair.names), old if old.size else new, datings)
+    for _ in range(_MOST_GUESSES if pair.cancelling else 0):
+        clashes = _early_clashes(pair, guesser.guess(before, after))
+        if not any(clashes):
+            break
+        before += clashes[0]
+        after += clashes[1]
     for _ in range(_MOST_GUESSES):
         key = guesser.guess(before, after)
         if not key:
@@ -60,6 +67,20 @@ def _repeats(pair: Pair, side: Relation, key: Key) -> float:
     return float(1 - keys / total) if total else 0
 
 
+def _early_clashes(pair: Pair, key: Key) -> list[list[Row]]:
+    """Among the first rows of each version. They refute most wrong guesses, for a small part of a full count's cost."""
+    if not key:
+        return []
+    limit = _EARLY_CELLS // len(pair.names)
+    (has_repeats,) = pair.session.one(
+        f"select count(*) > count(distinct hash({cells(key)})) from (from {pair.new.only(key)} limit {limit})"
+    )
+    if not has_repeats:
+        return []
+    starts = (f"(from {side.rows} limit {limit})" for side in (pair.old, pair.new))
+    return [_clashes(pair, Relation(start, start), key) for start in starts]
+
+
 def _clashes(pair: Pair, side: Relation, key: Key) -> list[Row]:
     """Some rows that differ but have one key."""
     digest = f"hash({cells(key)})"
@@ -72,6 +93,7 @@ def _clashes(pair: Pair, side: Relation, key: Key) -> list[Row]:
 class _Guesser:
     def __init__(self, names: Sequence[str], width: int, sample: Sample, datings: Sequence[Dating]) -> None:
         self._width = width
+        self._renumbered: set[Key] = set()
         self._names = names
         self._sample = sample
         self._dates = {column for dating in datings for column in dating.columns}
@@ -118,6 +140,8 @@ class _Guesser:
                     old_keys = old.unique_keys(key)
                     if old_keys is not None and (new_keys := new.unique_keys(key)) is not None:
                         matches[key] = len(old_keys & new_keys)
+                        if self._is_renumbered(key, before, after):
+                            self._renumbered.add(key)
             enough = min(old.size, new.size) * 0.9
             if any(count >= enough and not self._is_last_resort(key) for key, count in matches.items()):
                 break
@@ -132,11 +156,22 @@ class _Guesser:
 
         return min(matches, key=rank, default=())
 
+    def _is_renumbered(self, key: Key, before: list[Row], after: list[Row]) -> bool:
+        """Whether it counts the rows in both versions, and most of its numbers have gone to other rows."""
+        column, others = key[0], [other for part in self._parts for other in part if other not in key]
+        if len(key) > 1 or not others or not self._sample.counts_rows(self._names[column]):
+            return False
+        pairs = list(zip(before[:200], after[:200], strict=False))
+        moved = sum(old[column] == new[column] and any(old[c] != new[c] for c in others) for old, new in pairs)
+        names = {tuple(row[c] for c in others) for row in before}
+        still_there = sum(tuple(new[c] for c in others) in names for _, new in pairs)
+        return min(moved, still_there) > len(pairs) / 2
+
     def _is_last_resort(self, key: Key) -> bool:
-        """A row number, or a time of day that happens not to repeat."""
+        """A row's number, or a time of day that happens not to repeat."""
         names = [self._names[column] for column in key]
         is_clock = len(names) == 1 and all(map(_IS_CLOCK, self._sample.glance(names[0])))
-        return is_clock or any(map(is_row_number_name, names))
+        return is_clock or key in self._renumbered or any(map(is_row_number_name, names))
 
 
 class _Columns:

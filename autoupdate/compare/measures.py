@@ -49,7 +49,10 @@ class Span:
     periods_added: int = 0  # After the old version's last.
     rows_added: int = 0  # In those periods.
     rows_rolled_off: int = 0  # From before the new version's first period.
-    last_is_whole: bool = False  # The last period has several rows, and as many as the one before it.
+    last_sizes: tuple[int, ...] = ()  # The rows of the last few periods, the last first.
+    old_last_sizes: tuple[int, ...] = ()
+    periods_lost: int = 0  # After the new version's first, less those that were filled in.
+    rows_in_lost_periods: int = 0
     unreadable: Count = Count()  # New rows whose date names no day, such as 30 February.
     end: datetime | None = None  # The start of the new version's last period.
     leap: timedelta = timedelta()  # The longest gap before a period that is new at either end.
@@ -105,6 +108,7 @@ class Revised:
     swapped_with: str = ""
     ratio: float = 1  # New over old, in the typical revised cell.
     at_ratio: int = 0  # Cells that have just that ratio; 0 unless most of those that moved share it.
+    scale: float = 1  # The typical new size over the typical old one.
     total_ratio: float = 1  # New over old, on average over all rows.
     moved: Mapping[float, int] = field(default_factory=dict)  # Cells that moved at least so far.
     settled_moved: Mapping[float, int] = field(default_factory=dict)  # The same, without the recent periods.
@@ -125,6 +129,7 @@ class Fresh:
     far: Count = Count()  # Far outside the range of those.
     very_far: int = 0
     ratio: float = 1  # Of the typical far value to the earlier ones.
+    is_scattered: bool = False  # The entities' new values are in another order than their last ones.
     blank: int = 0  # Where none of the earlier ones was.
     swapped_with: str = ""
 
@@ -137,6 +142,9 @@ class Garbling:
     encoded_twice: Count = Count()
     letters_lost: Count = Count()
     zeros_stripped: Count = Count()
+    digits_lost: Count = Count()  # Whole numbers that became such as 1.09E+06.
+    respelt: Count = Count()  # Known names in another case, or with other spaces.
+    dates_missing: int = 0
 
 
 @dataclass(frozen=True)

@@ -32,7 +32,7 @@ def measure(
         vanished=extent.find_vanished(delta, shape, span, after),
         tail_lost=extent.lost_tail(delta),
         continued=continued,
-        revised=measure_revised(delta, shape, paired, before),
+        revised=measure_revised(delta, shape, paired, before, after),
         fresh=measure_fresh(delta, shape, added, continued, before, after),
         garbling=tuple(measure_garbling(pair.names[: len(pair.shared)], revised, removed, added, before)),
     )

@@ -33,6 +33,7 @@ class Tally:
     files: list[FileDiff] = field(default_factory=list)
     noise: list[Noise | None] = field(default_factory=list)
     columns: set[str] = field(default_factory=set)  # Of both versions, ignored ones too.
+    old_names: set[str] = field(default_factory=set)  # Of the last version's members and tables.
     keys_unused: dict[tuple[str, ...], bool] = field(default_factory=dict)
 
     def add(self, old: DataFile | None, new: DataFile) -> None:
@@ -107,6 +108,7 @@ class Tally:
             self._add_file(old, new)
         if after.tables:
             self._add_tables(new, before, after)
+            self._note_old_titles(old, before)
             self._add_remainders(new, before, after)
         self.findings += remarks
 
@@ -123,6 +125,12 @@ class Tally:
         if earlier:
             message = f"Tables are gone from {quoted([file.name])}: {quoted(list(earlier))}."
             self.findings.append(Finding("hold", "members", message))
+
+    def _note_old_titles(self, old: DataFile | None, before: Contents) -> None:
+        if old:
+            self.old_names.update(
+                self.title(old, table, several) for table in before.tables for several in (True, False)
+            )
 
     def title(self, file: DataFile, table: Table, several: bool) -> str:
         if self.in_container:

@@ -41,10 +41,11 @@ def guarded(comparison: Comparison, names_set: Iterable[str]) -> Comparison:
 
 def _accepted_names(comparison: Comparison) -> set[str]:
     """Those of the base. If most of a header is gone, it may have been a first row of data."""
-    names = {file.name for file in comparison.files if file.old_size is not None}
+    names = set(comparison.known_names)  # Members and tables, as the last version had them.
+    names |= {table.name for table in comparison.tables if comparison.same}
     for table in comparison.tables:
         if table.measures or comparison.same:
-            names |= {table.name, *table.columns} - set(table.columns_added)
+            names |= set(table.columns) - set(table.columns_added)
             if len(table.columns_removed) <= len(table.columns):
                 names.update(table.columns_removed)
     return names

@@ -1,7 +1,7 @@
 """Measures what became of the accepted values of each column."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from math import exp, log
@@ -9,21 +9,31 @@ from statistics import fmean, median, median_low
 
 from autoupdate.compare.changed_cells import RevisedCells
 from autoupdate.compare.delta import Delta, count_of
-from autoupdate.compare.distance import decimals, floor_for, is_placeholder, move, swapped_pairs
+from autoupdate.compare.distance import (
+    could_be_placeholder,
+    decimals,
+    floor_for,
+    is_placeholder,
+    move,
+    numbers_within,
+    scatter,
+    swapped_pairs,
+)
 from autoupdate.compare.measures import Count, Revised, Shifted
 from autoupdate.compare.sample import Sample
 from autoupdate.compare.shape import Shape
 from autoupdate.compare.shifts import MovedNumber, shifted_rows, shifted_series
 from autoupdate.tables.values import is_missing
 
-MOVES = (1.05, 1.1, 1.5, 3.0, 8.0)
+MOVES = (1.02, 1.1, 1.5, 3.0, 8.0)
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d").match
+_IS_INFINITE = re.compile(r"(?i)\s*[-+]?inf(inity)?\s*").fullmatch
 _NOT_LETTERS = re.compile(r"[\W\d_]+")
 _FEWEST = 5  # Cells that it takes to speak of a pattern.
 
 
 def measure_revised(
-    delta: Delta, shape: Shape, drawn: Mapping[int, RevisedCells], before: Sample
+    delta: Delta, shape: Shape, drawn: Mapping[int, RevisedCells], before: Sample, after: Sample
 ) -> tuple[Revised, ...]:
     names, rows = delta.pair.names, delta.rows
     kept = rows.old - rows.removed if delta.key else rows.old
@@ -31,14 +41,27 @@ def measure_revised(
     columns = {
         column: _Column(names[column], cells, before, kept, shape.is_series, column in dates)
         for column, cells in drawn.items()
+        if not (before.counts_rows(names[column]) and after.counts_rows(names[column]))
     }
     measured = {position: column.measure() for position, column in columns.items()}
     for one, other in swapped_pairs({p: c.by_row() for p, c in columns.items() if measured[p].cells >= kept / 10}):
         measured[one] = replace(measured[one], swapped_with=names[other])
         measured[other] = replace(measured[other], swapped_with=names[one])
+    for position, column in columns.items():
+        if column.weight > 1 and delta.key and not measured[position].displaced:
+            measured[position] = replace(
+                measured[position], displaced=column.displaced_in(_first_cells(delta, position, before, after))
+            )
     for position, shifted in _shifts(delta, shape, columns).items():
         measured[position] = replace(measured[position], shifted=shifted)
     return tuple(_with_true_totals(delta, measured, before).values())
+
+
+def _first_cells(delta: Delta, column: int, before: Sample, after: Sample) -> list[tuple[object, object]]:
+    """The revised cells of the first rows. Unlike an even sample, these have their neighbours with them."""
+    names = [delta.pair.names[position] for position in (*delta.key, column)]
+    old = {tuple(row[:-1]): row[-1] for row in before.rows(names)}
+    return [(old[key], row[-1]) for row in after.rows(names) if old.get(key := tuple(row[:-1]), row[-1]) != row[-1]]
 
 
 def _shifts(delta: Delta, shape: Shape, columns: Mapping[int, "_Column"]) -> dict[int, Shifted]:
@@ -57,12 +80,16 @@ class _Column:
         self.name, self.cells, self.kept = name, cells, kept
         self.weight = cells.total / len(cells.old)
         self.old, self.new = before.numbers(name, cells.old), before.numbers(name, cells.new)
+        if self.old.count(None) == len(self.old):
+            self.old, self.new = numbers_within(cells.old), numbers_within(cells.new)
         self.was_filled = [
             number is not None or _is_filled(text) for number, text in zip(self.old, cells.old, strict=True)
         ]
         self.is_numeric = len(self.old) - self.old.count(None) >= 0.8 * sum(self.was_filled) > 0
         self._before = before
-        self.numbers = self._numbers() if self.is_numeric else []
+        # Such as the number of the release, in every row.
+        is_stamp = len(set(self.old)) == len(set(self.new)) == 1 and len(self.old) > 1 and all(self.new)
+        self.numbers = self._numbers() if self.is_numeric and not is_stamp else []
 
     def _numbers(self) -> list[MovedNumber]:
         cells, size = self.cells, len(self.old)
@@ -95,19 +122,36 @@ class _Column:
         measured = self._with_constant(measured, pairs)
         if not self.is_numeric:
             return self._with_texts(measured, pairs)
-        return self._with_moves(self._with_ratio(measured)) if self.numbers else measured
+        if not self.numbers:
+            return measured
+        return self._with_moves(self._with_ratio(measured))
 
     def _with_constant(self, measured: Revised, pairs: Sequence[tuple[str, str]]) -> Revised:
-        value, times = Counter(new for _, new in pairs).most_common(1)[0]
+        counts = Counter(new for _, new in pairs)
+        if self.is_numeric and (marks := self._placeholders(counts)):
+            count = round(sum(counts[mark] for mark in marks) * self.weight)
+            return replace(measured, constant=Count(count, tuple(marks[:3])), is_placeholder=True)
+        value, times = counts.most_common(1)[0]
         replaced = {old for old, new in pairs if new == value}
-        number, *olds = self._before.numbers(self.name, [value, *replaced])
-        stands_in = number is not None and is_placeholder(number, [old for old in olds if old is not None])
-        if number == 0 or not (stands_in or len(replaced) >= min(_FEWEST, max(self.kept / 2, 3))):
-            return measured
         is_stamp = self._is_date and (not _ISO_DATE(value) or value >= max(replaced))
-        if is_stamp or not (stands_in or times >= len(pairs) / 2):
+        is_many = times >= len(pairs) / 2 and len(replaced) >= min(_FEWEST, max(self.kept / 2, 3))
+        if is_stamp or not is_many or self._before.numbers(self.name, [value]) == [0]:
             return measured
-        return replace(measured, constant=Count(round(times * self.weight), (value,)), is_placeholder=stands_in)
+        return replace(measured, constant=Count(round(times * self.weight), (value,)))
+
+    def _placeholders(self, new_texts: Iterable[str]) -> list[str]:
+        marks = [text for text in new_texts if _IS_INFINITE(text)]
+        replaced = defaultdict(list)
+        for text, old, new in zip(self.cells.new, self.old, self.new, strict=True):
+            if old is not None and new is not None and could_be_placeholder(new):
+                replaced[text or "", new].append(old)
+        known = set(self._before.column(self.name))
+        # One such number turns up by chance among a great many revisions, and then comes from nearby.
+        return marks + [
+            text
+            for (text, number), olds in replaced.items()
+            if is_placeholder(number, olds) and (text not in known or len(olds) > 2)
+        ]
 
     def _with_texts(self, measured: Revised, pairs: Sequence[tuple[str, str]]) -> Revised:
         olds, news = zip(*pairs, strict=True)
@@ -149,6 +193,9 @@ class _Column:
         numbers = self.numbers
         olds, news = [cell.old for cell in numbers], [cell.new for cell in numbers]
         settled = [cell for cell in numbers if not cell.recent]
+        reported = [
+            cell for cell in numbers if cell.old or not (self._is_series and cell.recent)
+        ]  # A late 0 was a blank.
         fractional = [cell for cell in numbers if not cell.old.is_integer()]
         far = [cell for cell in numbers if cell.move >= MOVES[3]] or numbers
         zeroed = [cell for cell in numbers if cell.new == 0]
@@ -163,8 +210,9 @@ class _Column:
             fractional=self.count(fractional),
             rounded=self._rounded(fractional),
             displaced=max(self._displaced_numbers(numbers), self._displaced_numbers(settled)),
-            scatter=_scatter(olds, news),
-            moved={least: self.count(cell.move >= least for cell in numbers) for least in MOVES},
+            scatter=scatter(olds, news),
+            scale=_typical_size(news) / _typical_size(olds),
+            moved={least: self.count(cell.move >= least for cell in reported) for least in MOVES},
             settled_moved={least: self.count(cell.move >= least for cell in settled) for least in MOVES},
             leapt=Count(self.count(leapt), tuple(f"{cell.old:g} → {cell.new:g}" for cell in leapt[:3])),
             leap_ratio=median_low([cell.new / cell.old for cell in far if cell.old and cell.new] or [1.0]),
@@ -185,10 +233,18 @@ class _Column:
         olds, news = [cell.old for cell in cells], [cell.new for cell in cells]
         if len(set(olds)) < _FEWEST:
             return 0
+        is_rank = all(map(float.is_integer, olds)) and len(set(olds)) > 0.9 * len(olds) and max(olds) <= 1.1 * self.kept
+        if is_rank and not self._is_series and scatter(olds, news) < 0.5:
+            return 0
         by_row = median(abs(new - old) for old, new in zip(olds, news, strict=True))
         by_size = fmean(abs(new - old) for old, new in zip(sorted(olds), sorted(news), strict=True))
         is_shuffled = by_row > 3 * len(cells) ** 0.5 * by_size
         return self.count(cells) if is_shuffled else self._displaced(olds, news)
+
+    def displaced_in(self, cells: Sequence[tuple[object, object]]) -> int:
+        """All the revised cells, if most of these few are displaced."""
+        found = self._displaced(*zip(*cells, strict=True)) / self.weight if len(cells) >= 100 else 0
+        return self.cells.total if found > len(cells) / 2 else 0
 
     def _displaced(self, olds: Sequence[object], news: Sequence[object]) -> int:
         """Where values are few, any revision lands on some other row's value. Half the old ones show how often."""
@@ -198,6 +254,10 @@ class _Column:
         by_chance = _overlap(olds[:half], olds[half:]) / half
         shared = _overlap(olds, news)
         return round(shared * self.weight) if 1 - shared / len(olds) <= (1 - by_chance) / 4 else 0
+
+
+def _typical_size(numbers: Sequence[float]) -> float:
+    return median([abs(number) for number in numbers if number] or [1.0])
 
 
 def _is_filled(text: str | None) -> bool:
@@ -210,21 +270,6 @@ def _letters(text: str) -> str:
 
 def _overlap(one: Iterable[object], other: Iterable[object]) -> int:
     return (Counter(one) & Counter(other)).total()
-
-
-def _scatter(olds: Sequence[float], news: Sequence[float]) -> float:
-    """By ranks, so that a rise or a factor that all rows share is no scatter."""
-    if len(olds) < _FEWEST:
-        return 0
-    distances = (abs(a - b) for a, b in zip(_ranks(olds), _ranks(news), strict=True))
-    return sum(distances) / len(olds) / (len(olds) / 3)
-
-
-def _ranks(numbers: Sequence[float]) -> list[int]:
-    ranks = [0] * len(numbers)
-    for rank, index in enumerate(sorted(range(len(numbers)), key=numbers.__getitem__)):
-        ranks[index] = rank
-    return ranks
 
 
 def _with_true_totals(delta: Delta, measured: dict[int, Revised], before: Sample) -> dict[int, Revised]:

@@ -51,6 +51,11 @@ class Sample:
         cells = self.glance(name)
         return bool(cells) and sum(1 for _ in filter(is_number, cells)) >= 0.9 * len(cells)
 
+    def counts_rows(self, name: str) -> bool:
+        """Whether it is 1, 2, 3 and so on, or that from 0."""
+        numbers = list(self.column(name)[:_GLANCE])
+        return len(numbers) > 4 and any(numbers == list(map(str, range(n, n + len(numbers)))) for n in (0, 1))
+
     def is_quantity(self, name: str) -> bool:
         """Numbers, perhaps with a currency or a percent sign."""
         cells = self.glance(name)

@@ -91,9 +91,9 @@ def test_small_losses_add_up_until_a_person_merges(replay):
 
 def test_small_revisions_of_the_past_add_up(replay):
     rows, versions = series(30, regions=["Fez"]), []
-    for step in range(16):
+    for step in range(40):
         versions.append(table(rows))
-        rows = changed(rows, 2, lambda v, step=step: round(v * Random(f"{v} {step}").uniform(0.94, 0.98)))
+        rows = changed(rows, 2, lambda v, step=step: round(v * Random(f"{v} {step}").uniform(0.981, 0.989)))
     assert {"drift"} in map(holds, replay(versions))
 
 

@@ -7,7 +7,7 @@ from random import Random
 import pytest
 
 from tests.checks.made_up import HEADER, REGIONS, changed, holds, said, series, table
-from tests.compare.samples import FORMATS, as_csv
+from tests.compare.samples import FORMATS, as_csv, zipped
 
 OLD, NEW = series(40), series(41)
 LAST_DAY = NEW[-1][1]
@@ -52,7 +52,7 @@ FAULTS = {
         "1 of the 12 new values",
         changed(NEW, 2, lambda v: v * 1000, lambda row: row == NEW[-1]),
     ),
-    "new zeros": ("outliers", "are 0, unlike the last 30", changed(NEW, 2, lambda _: 0, is_new)),
+    "new zeros": ("outliers", "are 0, unlike the 30 values before", changed(NEW, 2, lambda _: 0, is_new)),
     "new blanks": ("outliers", "12 new rows have no “rate”", changed(NEW, 3, lambda _: "", is_new)),
     "no such day": ("outliers", "impossible date", changed(NEW, 1, lambda _: "2024-02-30", is_new)),
     "a far day": ("outliers", "to 2204-02-10", changed(NEW, 1, lambda _: "2204-02-10", lambda row: row == NEW[-1])),
@@ -65,6 +65,22 @@ FAULTS = {
     ),
     "a lost tail": ("coverage", "last 5 rows are gone", OLD[:-5]),
     "a lost start": ("coverage", "now begins on 2024-01-03", series(40, first=2)),
+    "lost days": (
+        "coverage",
+        "lost 2 earlier periods",
+        [row for row in NEW if row[1] not in ("2024-01-08", "2024-01-09")],
+    ),
+    "a start lost for one day gained": ("coverage", "It lost 48 rows there", series(41, first=4)),
+    "a short last day": ("coverage", "latest period has 2 rows, where those before it have 12", NEW[:-10]),
+    "a new sign": ("outliers", "12 new values of “cases”", changed(NEW, 2, lambda v: -v, is_new)),
+    "new values in the wrong rows": (
+        "outliers",
+        "“cases”",
+        OLD + [[*a[:2], b[2], a[3]] for a, b in zip(NEW[-12:], NEW[::-1], strict=False)],
+    ),
+    "infinity": ("revisions", "a placeholder in 1 of", changed(NEW, 3, lambda _: "inf", lambda row: row == NEW[7])),
+    "no dates": ("text", "12 new rows have no “day”", changed(NEW, 1, lambda _: "", is_new)),
+    "respelt names": ("text", "in another case", changed(NEW, 0, str.upper, is_new)),
     "a long row": ("text", "1 row now has more fields", [*NEW[:-1], [*NEW[-1], 7]]),
     "a short row": ("text", "1 row now has fewer fields", [*NEW[:-2], NEW[-2][:3], NEW[-1]]),
 }
@@ -172,6 +188,12 @@ ORDINARY = {
     "a window of columns": (wide(20), wide(22, first=2)),
     "prices that move": (prices(1), prices(2)),
     "one row of seven": (as_csv([[c, 1.5] for c in "abcdefg"], "kv"), as_csv([[c, 1.5] for c in "abcdef"], "kv")),
+    "a late 0 filled in": (table(changed(OLD, 2, lambda _: 0, lambda row: row[1] >= "2024-02-07")), table(NEW)),
+    "a release number": tuple(table([[*row, n] for row in OLD], [*HEADER, "release"]) for n in (100, 200)),
+    "a renumbered id": tuple(
+        table([[n, *row] for n, row in enumerate(rows[::-1], 1)], ["id", *HEADER])
+        for rows in (series(60, regions=["Fez"]), series(61, regions=["Fez"]))
+    ),
     "digits of noise dropped": (table(changed(OLD, 3, lambda v: v + 1e-12)), table(NEW)),
 }
 
@@ -179,7 +201,7 @@ ORDINARY = {
 @pytest.mark.parametrize("case", ORDINARY)
 def test_ordinary_change_passes(diff, case):
     comparison = diff(*ORDINARY[case])
-    assert (comparison.findings, comparison.not_checked) == ((), "")
+    assert (holds(comparison), comparison.not_checked) == (set(), "")
 
 
 def test_switching_one_hold_off_leaves_the_others(diff):
@@ -239,3 +261,46 @@ def test_an_entity_that_is_one_row_is_held_if_it_shifts(diff):
     years, others = ["region", *range(2010, 2020)], ["region", *"abcdefghij"]
     assert "with 9 other columns for 1 entity" in said(diff(as_csv(old, years), as_csv(new, years)))
     assert not holds(diff(as_csv(old, others), as_csv(new, others)))
+
+
+def test_numbers_inside_other_cells_are_checked(diff):
+    old, new = (table(changed(OLD, 3, lambda v, f=f: f"{v * f:.2f} p")) for f in (1, 1000))
+    assert "“rate” is 1,000 times" in said(diff(old, new))
+
+    def points(factor):
+        shapes = ({"type": "Point", "coordinates": [(10.5 + n) * factor, 50 * factor]} for n in range(30))
+        features = [{"type": "Feature", "properties": {"name": f"p{n}"}, "geometry": s} for n, s in enumerate(shapes)]
+        return json.dumps({"type": "FeatureCollection", "features": features})
+
+    assert holds(diff(points(1), points(111_000), "data.geojson")) == {"revisions"}
+
+
+def test_long_ids_that_a_spreadsheet_rounded_are_held(diff):
+    rows = [[f"firm {n}", 1_090_872 + 7919 * n, 1.5] for n in range(30)]
+    assert holds(diff(*(as_csv(r, ["name", "cik", "v"]) for r in (rows, changed(rows, 1, "{:.2E}".format))))) == {
+        "text"
+    }
+
+
+def test_a_long_series_that_slipped_by_a_row_is_held(diff):
+    rows = [[date(1990, 1, 1) + timedelta(days=n), round(100 + n / 50 + Random(n).random(), 3)] for n in range(10_000)]
+    assert "wrong rows" in said(diff(*(as_csv(r, ["day", "price"]) for r in (rows, moved_down(rows, 1)))))
+
+
+def test_a_row_of_period_columns_is_an_entity(diff):
+    lines = wide(20).splitlines(keepends=True)
+    assert "“Córdoba”" in said(diff(wide(20), "".join(lines[:3] + lines[4:])))
+
+
+def test_a_members_new_name_is_hidden_with_the_values(diff):
+    new = zipped({"patient-x.csv": table(changed(OLD, 2, lambda v: v * 100))})
+    hidden = json.dumps(diff(zipped({"known.csv": table(OLD)}), new, "data.zip").to_json(False))
+    assert "100 times" in hidden and "known.csv" in hidden and "patient" not in hidden
+
+
+@pytest.mark.parametrize(
+    "beside", [{"meta": {"page": 1, "total_pages": 4}}, {"status": "error"}], ids=["page", "status"]
+)
+def test_an_answer_that_admits_to_be_partial_is_stopped(diff, beside):
+    records = [dict(zip(HEADER, row, strict=True)) for row in OLD]
+    assert holds(diff(None, json.dumps({"data": records, **beside}), "data.json")) == {"incomplete"}

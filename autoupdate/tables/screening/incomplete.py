@@ -13,6 +13,7 @@ _DONE = re.compile(r"(is)?complete")
 _NEXT = re.compile(r"next(page|records)?(url|link|token|cursor)?|(odata)?nextlink")
 _TOTAL = re.compile(r"total(count|results|records|rows|items|hits|size)?|(odata)?count|numfound|nhits")
 _MATCHED = re.compile(r"numbermatched|totalfeatures")
+_PAGES = re.compile(r"(total|num|nb)?pages|pagecount|lastpage")
 _ADVICE = "Fetch every page with an `api` source, or set checks.incomplete to allow."
 
 
@@ -24,6 +25,7 @@ def incompleteness(fields: Iterable[tuple[str, str]], rows: int, allowed: bool) 
         any(_FLAG.fullmatch(name) and text == "true" for name, text in said.items())
         or any(_DONE.fullmatch(name) and text == "false" for name, text in said.items())
         or any(_MATCHED.fullmatch(name) and total > rows for name, total in totals)
+        or said.get("status") in ("error", "partial", "incomplete")
         or said.get("remark", "").startswith("runtime error")
     )
     if outright:
@@ -37,6 +39,10 @@ def incompleteness(fields: Iterable[tuple[str, str]], rows: int, allowed: bool) 
     ]
     if counts and min(counts) > rows:
         return [Remark("hold", "incomplete", f"counts {min(counts):,} records but holds {rows:,}. {_ADVICE}")]
+    numbers = dict(totals)
+    pages = max((total for name, total in totals if _PAGES.fullmatch(name)), default=0)
+    if pages > 1 and not numbers.keys().isdisjoint(("page", "currentpage", "pagenumber")):
+        return [Remark("hold", "incomplete", f"is one page of {pages:,}. {_ADVICE}")]
     links = [text for name, text in said.items() if _NEXT.fullmatch(name) and (name != "next" or "/" in text)]
     if not counts and any(text not in ("", "null", "false", "0") for text in links):
         return [Remark("hold", "incomplete", f"points to a next page. {_ADVICE}")]
