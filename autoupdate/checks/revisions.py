@@ -44,7 +44,8 @@ def _placeholder(column: Revised, _table: TableDiff) -> Finding | None:
     count = column.constant.count
     if not count or not (column.is_placeholder or _is_many(count, column.filled, 0.1 if column.is_numeric else 0.3)):
         return None
-    if column.moved.get(3.0, 0) > 5 * count:  # Where many values move far, some land on such a number by chance.
+    # Where many values move far, some land on such a number by chance.
+    if column.moved.get(1.5 if column.ratio < 0 else 3.0, 0) > 5 * count:
         return None
     what = "a placeholder" if column.is_placeholder else "one and the same value"
     text = f"now has {what} in {of_rows(count, column.filled)}"
