@@ -126,3 +126,8 @@ def test_flags_become_settings(repo):
     }
     assert len(json.loads(repo.cli("list", "--json").stdout)["updates"]) == 2
     assert "fingerprint" in repo.cli("add", "https://127.0.0.1:9/e.csv", "--fingerprint", "x", status=2).stderr
+
+
+def test_private_data_with_no_private_store_is_refused_before_anything_is_written(repo, publisher):
+    done = repo.cli("add", publisher.publish("d.csv", table(1)), "--private", "--fetch", status=2)
+    assert "private_url" in done.stderr and repo.git("status", "--porcelain") == ""

@@ -79,6 +79,20 @@ def test_log_hides_a_private_rows_values(repo):
         assert "people" in said and "Chad" not in said
 
 
+def test_log_hides_a_private_proposals_new_names(repo, publisher):
+    url = publisher.publish("d.csv", "id,value,HUSH\n1,2,x\n2,3,y\n")
+    repo.snapshot(data="id,value\n1,5\n2,3\n", url=url, show_values=False)
+    repo.nightly()
+    with repo.on_branch("auto-d"):
+        for flags in ([], ["--json"], ["--row", "id=1"], ["--row", "id=1", "--json"]):
+            said = repo.cli("log", "D", *flags).output
+            assert "HUSH" not in said
+    assert "value" in said and "(a new column)" in said
+    repo.merge_branch()
+    repo.sync()
+    assert "HUSH" in repo.cli("log", "D", "--row", "id=1").stdout
+
+
 def test_pull_gets_any_version_verified_and_spares_local_work(repo, history):
     repo.cli("pull")
     assert repo.read("d.csv") == table(3)

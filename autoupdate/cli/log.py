@@ -126,9 +126,7 @@ def _show_row(
     from autoupdate.commands.row_history import row_events
     from autoupdate.report import console
 
-    events = row_events(checkout, snapshot, row, key, limit)
-    was_private = any(event.version.output.public is False for event in events)
-    show_values = (snapshot.shows_values(False) and not was_private) or console.shows_all_values()
+    events, show_values = row_events(checkout, snapshot, row, key, limit, to_terminal=console.shows_all_values())
     if as_json:
         click.echo(inert_json({"path": snapshot.key, "changes": [_event_json(e, show_values) for e in events]}))
         return

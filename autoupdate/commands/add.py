@@ -190,6 +190,8 @@ class _Planner:
         if not snapshot.in_git:
             if keeping.is_tracked(checkout, snapshot.path):
                 raise UpdateError(f"both git and DVC track {snapshot.path}. Run `git rm -r --cached {snapshot.path}`.")
+            if self._choices.public is False:
+                checkout.stores.config.options(snapshot)  # It raises if there is no private store.
             return
         local = inside_root(checkout, snapshot.path)
         if local.is_symlink():

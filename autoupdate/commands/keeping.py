@@ -105,7 +105,8 @@ def marked_for_git(checkout: Checkout, document: Document, output: Output) -> Do
     entry = ("outs", output.index)
     document = fields.apply(document, {(*entry, "path"): output.name, (*entry, "cache"): False})
     if pointer := pointer_of(checkout.tree.data(output.path)):
-        return fields.apply(document, fields.pointing_at(replace(output, in_git=True, flat=False), pointer))
+        edits = fields.pointing_at(replace(output, in_git=True, flat=False), pointer)
+        return fields.apply(document, edits | {(*entry, *FETCHED_MD5): output.fetched_md5 or pointer.md5})
     return document
 
 
@@ -144,9 +145,17 @@ def _move_to_git(checkout: Checkout, snapshot: Snapshot) -> None:
     write_document(checkout, marked_for_git(checkout, document, snapshot))
 
 
+def _refuse_uncommitted_edits(checkout: Checkout, snapshot: Snapshot, fetched: str | None) -> None:
+    present, head = checkout.stores.as_committed(snapshot).md5, checkout.clone.resolve("HEAD")
+    committed = checkout.stores.as_committed(snapshot, head).md5 if head else None
+    if present and present not in (fetched, committed):
+        raise UpdateError(f"{snapshot.path} has edits that are not committed. Commit or discard them.")
+
+
 def _move_to_store(checkout: Checkout, snapshot: Snapshot) -> None:
     """The versions so far stay in git's history."""
-    entry = ("outs", snapshot.index)
+    entry, fetched = ("outs", snapshot.index), snapshot.fetched_md5 or snapshot.md5
+    _refuse_uncommitted_edits(checkout, snapshot, fetched)
     document = edit(read_document(checkout, snapshot.file), {(*entry, *FETCHED_MD5): REMOVE})
     if document.get(*entry, "meta") == {}:
         document = edit(document, {(*entry, "meta"): REMOVE})
@@ -159,6 +168,8 @@ def _move_to_store(checkout: Checkout, snapshot: Snapshot) -> None:
         if checkout.layout.dvc_project(snapshot.file) is not None:
             checkout.stores.save(stored, content)  # To DVC's cache, or `dvc status` would miss it.
         document = fields.apply(document, fields.pointing_at(stored, content.pointer))
+        if content.pointer.md5 != fetched:  # An edit by hand keeps its protection.
+            document = fields.apply(document, {(*entry, *FETCHED_MD5): fetched})
     write_document(checkout, document)
     checkout.clone.run("--literal-pathspecs", "rm", "-rfq", "--cached", "--ignore-unmatch", "--", snapshot.path)
     _write_rule(checkout, git_rules.not_ignoring(snapshot.path), present=False)

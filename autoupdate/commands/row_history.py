@@ -1,15 +1,15 @@
 """What `log` says of the rows: how many each version changed, and when the cells of one row changed."""
 
 import csv
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from autoupdate.base import log
 from autoupdate.base.content import Content
 from autoupdate.base.errors import SetupError, UpdateError
 from autoupdate.base.redact import redact
-from autoupdate.commands.versions import Version, oldest_first, past_versions
+from autoupdate.commands.versions import Version, oldest_first, past_versions, proposed_commits
 from autoupdate.compare import Comparison
 from autoupdate.compare.comparison import compare
 from autoupdate.snapshot.update import Snapshot
@@ -60,8 +60,16 @@ def comparisons(
         previous = content
 
 
-def row_events(checkout: Checkout, snapshot: Snapshot, row: str, key: Sequence[str], last: int) -> list[RowEvent]:
-    """Newest first. `row` is the key's values with commas between, or pairs such as `country=Peru,year=2020`."""
+def row_events(
+    checkout: Checkout, snapshot: Snapshot, row: str, key: Sequence[str], last: int, *, to_terminal: bool
+) -> tuple[list[RowEvent], bool]:
+    """Newest first, and whether their values may be shown. If not, names that no person has accepted are hidden.
+
+    `row` is the key's values with commas between, or pairs such as `country=Peru,year=2020`.
+    """
+    show_values = to_terminal or snapshot.shows_values(False)
+    proposed = proposed_commits(checkout)
+    accepted = {""}  # A file's only table has no name.
     finder = _RowFinder(checkout, snapshot, row, key)
     events: list[RowEvent] = []
     before: dict[str, Cells] | None = None
@@ -73,11 +81,22 @@ def row_events(checkout: Checkout, snapshot: Snapshot, row: str, key: Sequence[s
             continue
         finally:
             checkout.stores.release(content)
+        show_values = show_values and (to_terminal or version.output.public is not False)
+        if version.commit not in proposed:
+            accepted |= {redact(name) for table, cells in found.items() for name in (table, *cells)}
         events += _events(version, before, found)
         before = found
     if not events:
-        raise SetupError(finder.why_nothing_was_found())
-    return events[::-1]
+        raise SetupError(finder.why_nothing_was_found(show_values))
+    if not show_values:
+        events = [_with_only(accepted, event) for event in events]
+    return events[::-1], show_values
+
+
+def _with_only(names: Collection[str], event: RowEvent) -> RowEvent:
+    """A new name may be a value, as when a file has lost its header."""
+    cells = (CellChange(cell.column if cell.column in names else "(a new column)", None, None) for cell in event.cells)
+    return replace(event, table=event.table if event.table in names else "(a new table)", cells=tuple(cells))
 
 
 def _events(version: Version, before: Mapping[str, Cells] | None, after: Mapping[str, Cells]) -> Iterator[RowEvent]:
@@ -141,9 +160,10 @@ class _RowFinder:
                 return {key[0]: self._row}
         return {}
 
-    def why_nothing_was_found(self) -> str:
+    def why_nothing_was_found(self, show_values: bool) -> str:
         start = f"no version of {self._snapshot.path} that was read has the row {self._row!r}."
-        if self._pairs or not self._keys:
+        may_name_key = show_values or self._snapshot.settings.key
+        if self._pairs or not self._keys or not may_name_key:
             return f"{start} Name it by its columns, as in --row country=Peru,year=2020."
         key = redact(",".join(self._keys[0]))
         return f"{start} Give the values of its key, {key}, or name it as in --row country=Peru,year=2020."

@@ -12,7 +12,7 @@ from autoupdate.base.content import Content, Pointer, hash_path, matches
 from autoupdate.base.errors import SetupError, UpdateError
 from autoupdate.git.tree import Tree
 from autoupdate.snapshot.document import Document
-from autoupdate.snapshot.update import Output, Snapshot
+from autoupdate.snapshot.update import BRANCH_PREFIX, Output, Snapshot
 from autoupdate.tables.rules import Rules
 from autoupdate.workspace.checkout import Checkout, open_checkout
 from autoupdate.workspace.lookup import find_snapshot
@@ -66,6 +66,16 @@ def oldest_first(checkout: Checkout, output: Output, last: int | None) -> Iterat
             yield version, content
         else:
             log.warning("skipped a version that is not in the store", snapshot=output.path, commit=version.label)
+
+
+def proposed_commits(checkout: Checkout) -> set[str]:
+    """The commits behind HEAD that only a proposal has, so that nobody has accepted their data."""
+    if not checkout.clone.resolve("HEAD"):
+        return set()
+    ours = (f"{BRANCH_PREFIX}*", "autoupdate-saved/*")
+    branches = [*(f"--exclude={name}" for name in ours), "--branches"]
+    remotes = [*(f"--exclude=*/{name}" for name in ours), "--exclude=pull/*", "--remotes"]
+    return set(checkout.clone.text("rev-list", "HEAD", "--not", *branches, *remotes, "--").split())
 
 
 def _distinct(versions: Iterator[Version]) -> Iterator[Version]:

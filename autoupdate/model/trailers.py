@@ -18,6 +18,7 @@ class Entry:
     pointer: Pointer | None
     was: str | None  # The base's MD5 at the time.
     refused: bool = False
+    source: str | None = None  # A fingerprint of the settings that it was fetched with. Older records have none.
 
     @property
     def changed(self) -> bool:
@@ -46,7 +47,7 @@ class Record:
         for key, entry in sorted(self.entries.items()):
             pointer = vars(entry.pointer) if entry.pointer else {}
             values = {name: pointer.get(name) for name in ("md5", "size", "nfiles")}
-            values |= {"was": entry.was, "refused": "yes" if entry.refused else None}
+            values |= {"was": entry.was, "refused": "yes" if entry.refused else None, "source": entry.source}
             words = [f"{name}={value}" for name, value in values.items() if value is not None]
             lines.append(("Snapshot", " ".join([quote(key, errors="surrogateescape"), *words])))
         lines += [("Hold", hold) for hold in self.holds]
@@ -81,4 +82,5 @@ def _entry(text: str) -> tuple[str, Entry]:
         raise ValueError(text)
     size, nfiles = (int(values[name]) if name in values else None for name in ("size", "nfiles"))
     pointer = Pointer(values["md5"], size, nfiles) if "md5" in values else None
-    return unquote(key, errors="surrogateescape"), Entry(pointer, values.get("was"), "refused" in values)
+    entry = Entry(pointer, values.get("was"), "refused" in values, values.get("source"))
+    return unquote(key, errors="surrogateescape"), entry

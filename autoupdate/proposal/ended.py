@@ -51,9 +51,11 @@ class EndedPulls:
         strangers = [pull for pull in self._listed or () if not (pull.merged and pull.branch in self._updates)]
         ended = _oldest_first([*own, *(pull for pull in strangers if pull.branch != update.branch)])
         merged = [pull.number for pull in own if pull.merged]
+        records = [(pull.merged, record) for pull in ended if (record := parse(pull.trailers))]
         return replace(
             standing,
-            refused=_refusals(update, [(pull.merged, record) for pull in ended if (record := parse(pull.trailers))]),
+            refused=_refusals(update, records),
+            reverted=_reverted(update, records),
             last_closed=parse(own[-1].trailers) if own and not own[-1].merged else None,
             merged_tip=self._workspace.remote.pull_head(merged[-1]) if merged else None,
             ended_pulls=tuple(own),
@@ -136,6 +138,11 @@ def worth_keeping(of_one_branch: Iterable[EndedPull]) -> list[EndedPull]:
     first_closed = next((index for index, pull in enumerate(recent) if not pull.merged), len(recent))
     last_merged = [pull for pull in ended if pull.merged][-1:]
     return _oldest_first([*recent[first_closed:], *last_merged])
+
+
+def _reverted(update: Update, ended: Sequence[tuple[bool, Record]]) -> frozenset[str]:
+    last = {key: entry.pointer for merged, record in ended if merged for key, entry in record.entries.items()}
+    return frozenset(s.key for s in update.snapshots if (pointer := last.get(s.key)) and pointer.md5 != s.md5)
 
 
 def _refusals(update: Update, ended: Sequence[tuple[bool, Record]]) -> dict[str, tuple[Pointer, ...]]:

@@ -160,7 +160,7 @@ class PullRequest:
         pull = self._pull
         wanted = [*(self._result.update.settings.labels if is_new else ()), *([HELD] if held else ())]
         missing = [label for label in wanted if label not in pull.labels]
-        if HELD in missing:
+        if HELD in missing or (is_new and self._record.not_checked and self._result.update.settings.automerge):
             with self._optional("create our labels"):
                 self._forge.define_label(HELD, "d93f0b", "The data looks suspicious")
                 self._forge.define_label(ACCEPT, "0e8a16", "Clears the hold on this data")

@@ -36,6 +36,7 @@ class ProposalState:
     overridden: frozenset[str] = frozenset()  # Snapshots whose pointer a person changed on the branch.
     pushed_settings: tuple[str, ...] = ()  # Files whose `autoupdate` block a person changed on the branch.
     refused: Mapping[str, tuple[Pointer, ...]] = field(default_factory=dict)  # By snapshot key, oldest first.
+    reverted: frozenset[str] = frozenset()  # Snapshots whose last merged version a person took off the base.
     last_closed: Record | None = None  # The latest proposal, if people closed it.
     merged_tip: str | None = None  # Of the latest merged pull request.
     ended_pulls: tuple[EndedPull, ...] | None = None  # The update's own, if they were read.
@@ -49,6 +50,12 @@ class ProposalState:
     @property
     def held(self) -> bool:
         return bool(self.record and self.record.holds and not (self.pull and body.is_accepted(self.pull, self.record)))
+
+    def is_from_another_source(self, update: Update) -> bool:
+        """Whether the settings of a source have changed since the open proposal was fetched."""
+        entries = self.record.entries if self.record else {}
+        fetched = [s for s in update.snapshots if s.key in entries and s.source.kind != "manual"]
+        return any(entries[s.key].source not in (None, s.source_fingerprint) for s in fetched)
 
     def stamp(self, update: Update, record: Record) -> str:
         """A fingerprint of all that the pull request's report is written from."""

@@ -15,13 +15,17 @@ _HELD_PATTERN = re.compile(r"(?m)^> \[!WARNING\]\r?\n> \*\*Held: look before you
 _ACCEPTED_PATTERN = re.compile(r"(?m)^> \[!NOTE\]\r?\n> \*\*Accepted by .*\*\*")
 _HOW_TO_ACCEPT = f"\n> If this is expected, add the label `{ACCEPT}`. To refuse this data, close the pull request."
 _HOW_TO_TAKE_BACK = f"\n> To hold it again, remove the label `{ACCEPT}`."
+_HOW_TO_TAKE_UNCHECKED = (
+    f"\n>\n> Look at the data, and merge it yourself. With automerge, the label `{ACCEPT}` lets the next run merge it, "
+    "and the setting `checks: {unchecked: allow}` lets such versions merge from now on."
+)
 OVERRIDDEN = (
     "> [!WARNING]\n> **Not checked: a person changed a pointer on this branch.**\n"
     "> The run's report was about other data, so it is gone. `autoupdate review` checks what is here now."
 )
 OUTDATED = (
     "> [!WARNING]\n> **Not checked: the last report is out of date.**\n"
-    "> The base, the settings or the branch changed, and then this update failed. The run's output says why."
+    "> The base, the settings, the branch or the store changed, and then this update failed. The run's output says why."
 )
 
 
@@ -30,7 +34,8 @@ def proposal(result: Result, room: int) -> str:
     if result.outcome is Outcome.WITHDRAWN:
         return withdrawal(result)
     note = (result.update.settings.pr_note or "").replace("{branch}", result.update.branch)
-    return _report(result.members, room, note)
+    needs_a_person = bool(result.record and result.record.not_checked)
+    return _report(result.members, room, note, _HOW_TO_TAKE_UNCHECKED if needs_a_person else "")
 
 
 def review(members: Sequence[Member], errors: Sequence[str], accepted: bool) -> str:
@@ -41,12 +46,12 @@ def review(members: Sequence[Member], errors: Sequence[str], accepted: bool) -> 
     return "\n\n".join([*parts, marked_accepted(report, lambda: None) if accepted else report])
 
 
-def _report(members: Sequence[Member], room: int, note: str) -> str:
+def _report(members: Sequence[Member], room: int, note: str, if_not_checked: str = "") -> str:
     comparisons = words.comparisons(members)
     story = diff_markdown.prose(words.story(members))
     hints = map(diff_markdown.how_to_ignore, dict.fromkeys(each.ignore for _, each in comparisons if each.ignore))
     parts = [
-        _verdict(members, room // 3),
+        _verdict(members, room // 3, if_not_checked),
         *_within([story, *hints, *diff_chart.few_charts(comparisons)], room // 5),
         _files(members, room // 4),
         note[: room // 8],
@@ -84,7 +89,7 @@ def fitting(lines: Sequence[str], room: int, rest: str) -> str:
     return "\n".join(kept)
 
 
-def _verdict(members: Sequence[Member], room: int) -> str:
+def _verdict(members: Sequence[Member], room: int, if_not_checked: str) -> str:
     def bullets(*verdicts: str) -> list[str]:
         return [
             f"> - {f'{code(member.snapshot.name)}: ' if len(members) > 1 else ''}"
@@ -104,7 +109,7 @@ def _verdict(members: Sequence[Member], room: int) -> str:
     if bullets("hold"):
         return f"{_HELD}\n{listed}\n>{_HOW_TO_ACCEPT}"
     if not_checked:
-        return f"> [!IMPORTANT]\n> **Not checked.**\n{listed}"
+        return f"> [!IMPORTANT]\n> **Not checked.**\n{listed}{if_not_checked}"
     if listed:
         return f"> [!NOTE]\n> **No check holds this update.**\n{listed}"
     return "> [!TIP]\n> **All checks passed.**"

@@ -18,12 +18,14 @@ from autoupdate.proposal.survey import ProposalState, Survey
 from autoupdate.run import remember, select
 from autoupdate.run.check import Checker
 from autoupdate.snapshot.update import Update
+from autoupdate.store.folder import MissingFolder
 from autoupdate.workspace.checkout import Workspace
 
 _LOST_DATA = "the next run, since its data had to be uploaded again"
 _CHECKED_AGAIN = "the next run, since the base or the settings changed and the data had to be checked again"
 _NO_BUDGET = "the next run, since the forge's budget of requests is spent"
 _REQUESTS_PER_MERGE = 6
+REPAIRS = (_LOST_DATA, _CHECKED_AGAIN)  # What the rest of this run is to do, and may fail at.
 
 
 @dataclass
@@ -150,7 +152,8 @@ class _Merger:
         pull, record, now = standing.pull, standing.record, clock.now()
         assert pull and record
         versions = {key: entry.pointer.md5 for key, entry in record.changes.items() if entry.pointer}
-        merge = Automerge(time=now, number=pull.number, url=pull.url, accepted=bool(record.holds), versions=versions)
+        accepted = bool(record.holds or record.not_checked)
+        merge = Automerge(time=now, number=pull.number, url=pull.url, accepted=accepted, versions=versions)
         ended = EndedPull(number=pull.number, branch=pull.branch, time=now, merged=True, trailers=record.trailers())
         self._merges.merged[update.name] = merge
         self.done[update.slug] = merge, ended
@@ -164,7 +167,10 @@ def _is_ours(context: str, state: str) -> bool:
 
 def _has_its_data(workspace: Workspace, update: Update, standing: ProposalState) -> bool:
     proposed = [(snapshot, standing.proposed(snapshot)) for snapshot in update.snapshots]
-    return all(workspace.stores.has(snapshot, pointer) for snapshot, pointer in proposed if pointer)
+    try:
+        return all(workspace.stores.has(snapshot, pointer) for snapshot, pointer in proposed if pointer)
+    except MissingFolder:  # The update meets it again, and fails.
+        return False
 
 
 def _workflows(tree: Tree) -> checks.Workflows:

@@ -59,7 +59,18 @@ class Checker:
     @property
     def is_current(self) -> bool:
         """Whether the open proposal's verdict still stands. Automerge takes no other."""
+        if self._standing.is_from_another_source(self._update):
+            return False
         return self._before.basis == self.basis and self._standing.is_described(self._update)
+
+    @property
+    def could_follow_a_revert(self) -> bool:
+        """Whether checking the open proposal again takes the ended pull requests, which tell of reverts."""
+        if not self._standing.is_open or not self._update.settings.automerge:
+            return False
+        entries = self._before.entries
+        base_moved = any(entries[s.key].was != s.md5 for s in self._update.snapshots if s.key in entries)
+        return base_moved or "refused" in self._before.holds or not self._before.basis
 
     def measure(self, result: Result) -> Result:
         """Compares what was downloaded with the base, unless that very content has been through the checks."""
@@ -110,10 +121,16 @@ class Checker:
 
     def _record(self, result: Result) -> Record:
         holds = dict.fromkeys(f.check for member in result.members for f in member.findings if f.verdict == "hold")
-        entries = {m.snapshot.key: Entry(m.pointer, m.snapshot.md5, m.refused) for m in result.members}
+        entries = {member.snapshot.key: self._entry(member) for member in result.members}
         record = Record(self._update.name, entries, tuple(holds), self.basis, self._folder)
         is_vouched_for = any(finding.pattern == PASSED.pattern for m in result.members for finding in m.findings)
         return replace(record, not_checked=not is_vouched_for and any(map(_needs_a_person, result.changed)))
+
+    def _entry(self, member: Member) -> Entry:
+        source, before = member.snapshot.source_fingerprint, self._before.entries.get(member.snapshot.key)
+        if before and before.source and not member.fetched:
+            source = before.source
+        return Entry(member.pointer, member.snapshot.md5, member.refused, source)
 
     def _compared(self, member: Member) -> Member:
         """Always against the base, so that a slow decline can't hide behind the open proposal."""
@@ -173,6 +190,8 @@ class Checker:
             yield "refused", "People turned this content down before; it is here because its group moves as a whole."
         if edited := self._stores.hand_edit(snapshot):
             yield "hand_edit", edited
+        elif self._follows_a_revert(member):
+            yield "refused", "A person reverted or replaced the last merged version. This one may bring its fault back."
         if not self._folder and (newer := newer_version(self._workspace.tree, snapshot)):
             yield "newer_version", f"A newer version exists: {newer}. The block may belong there."
         upload = self._workspace.options.upload
@@ -184,6 +203,12 @@ class Checker:
             yield "moved_base", "The base got another version while this was open; its rows may be missing here."
         if "dropped_rows" in carried or (not entry and self._drops_closed_rows(member)):
             yield "dropped_rows", "Rows from the last, closed proposal are missing, and the source may not repeat them."
+
+    def _follows_a_revert(self, member: Member) -> bool:
+        """Without automerge, a person decides on the next version anyway."""
+        if member.refused or self._workspace.options.repropose:
+            return False
+        return self._update.settings.automerge and member.snapshot.key in self._standing.reverted
 
     def _drops_closed_rows(self, member: Member) -> bool:
         closed = self._standing.last_closed.changes.get(member.snapshot.key) if self._standing.last_closed else None

@@ -1,6 +1,7 @@
 """A whole run: merge what is waiting, take each update from its fetch to its pull request, and tell people."""
 
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from functools import partial
 
 from autoupdate.forge.budget import BudgetSpent
@@ -80,19 +81,25 @@ class _Run:
         workspace, resting = self._workspace, self._resting.get(update.name)
         nothing_yet = Result(update, Outcome.SKIPPED, tried=not resting)
         try:
-            if has_news(update, standing, downloads):
-                standing = ended.added_to(standing, update)
-            resolver = Resolver(update, standing, workspace.stores, workspace.options, workspace.private_repository)
             checker = Checker(workspace, update, standing)
             if resting and not self._needs_another_look(resting, standing, checker):
                 return Judged(resting, standing)
+            if has_news(update, standing, downloads) or checker.could_follow_a_revert:
+                standing = ended.added_to(standing, update)
+                checker = Checker(workspace, update, standing)
+            resolver = Resolver(update, standing, workspace.stores, workspace.options, workspace.private_repository)
             result = resolver.by_bytes(nothing_yet, downloads, partial(self._fetcher.again, update))
             with self._flow.turn_to_check(result):
                 result = checker.measure(result)
                 result = resolver.by_content(result, downloads)
                 result = checker.check(result)
             check_failed = result.outcome is Outcome.FAILED and standing.is_open and not checker.is_current
-            return Judged(store(workspace, result, standing), standing, downloads, check_failed)
+            result = store(workspace, result, standing)
+            if result.outcome is Outcome.FAILED and update.name in self._merges.lost_data:
+                # It is on record as failing, due or not. Further tries before it is due don't count against it.
+                is_first_failure = not workspace.ledger[update.slug].failures
+                result, check_failed = replace(result, tried=result.tried or is_first_failure), True
+            return Judged(result, standing, downloads, check_failed)
         except BudgetSpent:
             return Judged(deferred(nothing_yet), standing, downloads)
         except Exception as error:
@@ -102,6 +109,8 @@ class _Run:
         """Though it is not to be fetched, its proposal may be out of date or have lost its data."""
         update = resting.update
         if resting.outcome is Outcome.FAILED or update.settings.paused or not standing.record:
+            return False
+        if standing.is_from_another_source(update):  # Only a fetch can help.
             return False
         return update.name in self._merges.lost_data or not checker.is_current
 

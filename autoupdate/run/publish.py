@@ -10,11 +10,11 @@ from autoupdate.base.errors import UpdateError
 from autoupdate.base.parallel import each
 from autoupdate.model.results import Download, Outcome, Result
 from autoupdate.proposal.ended import EndedPulls
-from autoupdate.proposal.obstacles import NEXT_RUN, obstacle
+from autoupdate.proposal.obstacles import NEW_FETCH, NEXT_RUN, obstacle
 from autoupdate.proposal.pulls import MOST_REQUESTS
 from autoupdate.proposal.survey import ProposalState
 from autoupdate.run import select
-from autoupdate.run.automerge import Merges
+from autoupdate.run.automerge import REPAIRS, Merges
 from autoupdate.run.propose import SUBJECTS, Judged, Proposer, unpublished
 from autoupdate.snapshot.dependents import dependents
 from autoupdate.snapshot.update import Update
@@ -123,6 +123,10 @@ class Publisher:
         if not self._forge:
             return None if self._workspace.options.dry_run else "a run with --create-pr"
         earlier = None if result.outcome is Outcome.PROPOSED else self._merges.waits_for.get(result.update.name)
+        if earlier == NEW_FETCH:  # This run may have made it, and else `obstacle` says so again.
+            earlier = None
+        if earlier in REPAIRS and result.outcome is Outcome.FAILED:
+            earlier = f"a repair, since the update failed: {' '.join(result.reasons)[:300]}".rstrip(".")
         return obstacle(result.update, result.record, standing, held=result.held) or earlier or NEXT_RUN
 
     def _parts(self, batch: Sequence[Judged], unfinished: int, results: dict[str, Result]) -> Iterator[list[Judged]]:

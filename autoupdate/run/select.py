@@ -103,6 +103,8 @@ def _without_fetching(workspace: Workspace, update: Update, standing: ProposalSt
         return skipped.noting("Waiting until the held proposal is merged, accepted or closed.")
     if is_due(workspace, update):
         return None
+    if standing.is_from_another_source(update) and not health.failures(update, state):
+        return None
     when = f"{health.next_attempt(update, state):%Y-%m-%d %H:%M} UTC"
     if health.is_disabled(update, state):
         last_error = [state.last_run.error] if state.last_run and state.last_run.error else []

@@ -41,7 +41,7 @@ def pointing_at(output: Output, pointer: Pointer) -> dict[Place, Any]:
         "hash": None if output.flat else "md5",
     }
     edits: dict[Place, Any] = {(*entry, key): REMOVE if value is None else value for key, value in values.items()}
-    if output.in_git:
+    if output.notes_fetches:
         edits[(*entry, *FETCHED_MD5)] = pointer.md5
     return edits | {(*entry, "path"): output.name}
 
@@ -67,7 +67,8 @@ def copied_from(document: Document, output: Output, index: int) -> dict[Place, A
         ("outs", index, key): value("outs", output.index, key) for key in ("md5", "size", "nfiles", "hash")
     }
     edits |= {("deps", 0, key): value("deps", 0, key) for key in ("checksum", "etag", "size")}
-    edits[("outs", index, *FETCHED_MD5)] = value("outs", output.index, *FETCHED_MD5) if output.in_git else REMOVE
+    fetched = value("outs", output.index, *FETCHED_MD5) if output.notes_fetches else REMOVE
+    edits[("outs", index, *FETCHED_MD5)] = fetched
     edits[("outs", index, "path")] = document.get("outs", output.index, "path")
     return edits | {place: document.get(*place) for place in _DATE_PLACES if document.has(*place)}
 

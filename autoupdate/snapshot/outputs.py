@@ -116,7 +116,7 @@ class Layout:
             pointer = pointer_in(document, index)
             if in_git and not pointer:  # The file that git has is the base all the same.
                 pointer = pointer_of(self._tree.data(path))
-            fetched_md5 = document.get("outs", index, *FETCHED_MD5) if in_git else None
+            fetched_md5 = document.get("outs", index, *FETCHED_MD5)
             outputs.append(
                 Output(
                     file=file,

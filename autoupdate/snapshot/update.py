@@ -11,6 +11,7 @@ from enum import IntEnum
 from autoupdate.base.content import Pointer, digest
 from autoupdate.snapshot.group_settings import GroupSettings
 from autoupdate.snapshot.settings import Settings
+from autoupdate.sources import SourceSettings
 
 BRANCH_PREFIX = "auto-"
 
@@ -44,7 +45,7 @@ class Output:
     flat: bool  # New versions get no `hash` and no `files/md5/`.
     project: str = field(default="", kw_only=True)  # The folder of its DVC project, if that is not the root.
     in_git: bool = field(default=False, kw_only=True)  # `cache: false`: git tracks the data, and no store has it.
-    fetched_md5: str | None = field(default=None, kw_only=True)  # In git: the last version that no person edited.
+    fetched_md5: str | None = field(default=None, kw_only=True)  # The last version that no person edited.
     commit: str | None = field(default=None, kw_only=True)  # In git: where the data is, if not on the base.
 
     @property
@@ -54,6 +55,11 @@ class Output:
     @property
     def md5(self) -> str | None:
         return self.pointer.md5 if self.pointer else None
+
+    @property
+    def notes_fetches(self) -> bool:
+        """Whether it has `fetched_md5`: data in git does, and data that was moved to a store with an edit in it."""
+        return self.in_git or bool(self.fetched_md5)
 
     @property
     def folder(self) -> str:
@@ -96,6 +102,12 @@ class Snapshot(Output):
     def fingerprint(self) -> str:
         """Changes with any setting that bears on what is fetched or how it is judged."""
         own = self.settings.model_dump(exclude=set(GroupSettings.model_fields), exclude_defaults=True)
+        return digest([own, self.source.target])
+
+    @property
+    def source_fingerprint(self) -> str:
+        """Changes with any setting that bears on what is fetched."""
+        own = self.settings.model_dump(include={*SourceSettings.model_fields, "mode"}, exclude_defaults=True)
         return digest([own, self.source.target])
 
     @property

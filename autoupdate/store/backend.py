@@ -1,3 +1,4 @@
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
@@ -13,10 +14,18 @@ def keys_of(pointer: Pointer) -> tuple[str, str]:
     return key_of(pointer.md5, pointer.legacy), key_of(pointer.md5, not pointer.legacy)
 
 
+@dataclass(frozen=True)
+class Found:
+    """What a store says of an object without a download."""
+
+    size: int
+    md5: str | None = None  # If the store can tell.
+
+
 class Backend(Protocol):
     url: str
 
-    def size(self, key: str) -> int | None:
+    def find(self, key: str) -> Found | None:
         """None if there is no such object."""
 
     def get(self, key: str, target: Path) -> Path | None:

@@ -15,9 +15,10 @@ import urllib3
 from botocore.exceptions import BotoCoreError, ClientError
 
 from autoupdate.base import s3
-from autoupdate.base.content import CHUNK
+from autoupdate.base.content import CHUNK, MD5
 from autoupdate.base.errors import UpdateError
 from autoupdate.base.retries import Temporary, retry
+from autoupdate.store.backend import Found
 
 _PART_BYTES = 8 << 20
 _MOST_PARTS = 10_000
@@ -49,10 +50,14 @@ class Bucket:
                 if error.response.get("Error", {}).get("Code") not in codes:
                     raise
 
-    def size(self, key: str) -> int | None:
+    def find(self, key: str) -> Found | None:
         # Without the right to list, S3 answers 403 for a missing key. Wrong keys show when we upload.
         with self._tolerating("404", "403") as client:
-            return int(client.head_object(**self._address(key))["ContentLength"])
+            head = client.head_object(**self._address(key))
+            etag = head.get("ETag", "").strip('"')
+            # The ETag of an upload in parts, or of one that KMS encrypts, is not the MD5.
+            is_md5 = MD5.fullmatch(etag) and "kms" not in head.get("ServerSideEncryption", "")
+            return Found(int(head["ContentLength"]), etag if is_md5 else None)
         return None
 
     def get(self, key: str, target: Path) -> Path | None:
@@ -70,7 +75,7 @@ class Bucket:
         """`in_parts` sends even a small file the way that large ones go."""
 
         def attempt() -> None:
-            if not self._upload(key, source, md5, in_parts) and self.size(key) is None:
+            if not self._upload(key, source, md5, in_parts) and self.find(key) is None:
                 raise Temporary(f"the store {self.url} refused an upload and has no such object. Run again.")
 
         retry(attempt, attempts=_ATTEMPTS)
@@ -119,7 +124,7 @@ class Bucket:
             if s3.status_of(error) != HTTPStatus.NOT_IMPLEMENTED:
                 raise
             # This server takes no condition here, so we look for ourselves.
-            if self.size(key) is None:
+            if self.find(key) is None:
                 client.complete_multipart_upload(**upload)
             else:
                 client.abort_multipart_upload(**self._address(key), UploadId=upload["UploadId"])

@@ -8,6 +8,11 @@ from pathlib import Path
 
 from autoupdate.base.content import md5_of
 from autoupdate.base.errors import UpdateError
+from autoupdate.store.backend import Found
+
+
+class MissingFolder(UpdateError):
+    """A store that is in use has vanished."""
 
 
 class Folder:
@@ -16,9 +21,12 @@ class Folder:
         self.url = str(root)
         self._root = root
 
-    def size(self, key: str) -> int | None:
+    def exists(self) -> bool:
+        return self._root.is_dir()
+
+    def find(self, key: str) -> Found | None:
         path = self._root / key
-        return path.stat().st_size if path.is_file() else None
+        return Found(path.stat().st_size, md5_of(path)) if path.is_file() else None
 
     def get(self, key: str, target: Path) -> Path | None:
         path = self._root / key

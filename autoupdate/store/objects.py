@@ -13,7 +13,7 @@ from autoupdate.base.limits import Limit
 from autoupdate.base.parallel import each
 from autoupdate.snapshot.outputs import inside
 from autoupdate.snapshot.update import Output
-from autoupdate.store.backend import Backend, key_of, keys_of
+from autoupdate.store.backend import Backend, Found, key_of, keys_of
 
 
 def new_path(scratch: Path, name: str) -> Path:
@@ -42,23 +42,37 @@ class Objects:
 
     def _add(self, md5: str, path: Path) -> None:
         key = key_of(md5, self._output.flat)
-        size = self._backend.size(key)
-        if size is None:
+        found = self._backend.find(key)
+        if found is None:
             self._backend.put(key, path, md5.removesuffix(".dir"))
-        elif size != path.stat().st_size:
+        elif found.size != path.stat().st_size:
             raise UpdateError(f"{key} in {self._backend.url} has the wrong size. Remove that object and run again.")
+        elif self._is_damaged(found, Pointer(md5, legacy=self._output.flat)):
+            raise UpdateError(f"{key} in {self._backend.url} is damaged. Remove that object and run again.")
+
+    def _is_damaged(self, found: Found, pointer: Pointer) -> bool:
+        """Only the bytes can condemn an object, since some servers' ETags merely look like an MD5."""
+        if found.md5 in (None, pointer.md5.removesuffix(".dir")):
+            return False
+        content = self._read_file(pointer)
+        if content and content.path.is_relative_to(self._scratch):
+            shutil.rmtree(content.path.parent)
+        return content is None
+
+    def _has_file(self, pointer: Pointer) -> bool:
+        found = self._backend.find(key_of(pointer.md5, pointer.legacy))
+        return found is not None and pointer.size in (None, found.size) and not self._is_damaged(found, pointer)
 
     def has(self, pointer: Pointer) -> bool:
         if not pointer.is_folder:
-            size = self._backend.size(key_of(pointer.md5, pointer.legacy))
-            return size is not None and pointer.size in (None, size)
+            return self._has_file(pointer)
         members = self._manifest(pointer)
         if members is None:
             return False
         doubtful = set(members.values())
         if pointer != self._output.pointer:
             doubtful -= self._members_of_base(pointer.legacy)
-        return None not in each(lambda md5: self._backend.size(key_of(md5, pointer.legacy)), doubtful)
+        return all(each(lambda md5: self._has_file(Pointer(md5, legacy=pointer.legacy)), doubtful))
 
     def _members_of_base(self, legacy: bool) -> set[str]:
         """The files that the base's manifest proves to be in this layout, so that nobody needs to ask for each."""

@@ -2,7 +2,8 @@
 
 import shutil
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import replace
 
 from autoupdate.base import log
@@ -12,16 +13,26 @@ from autoupdate.git.repository import Git
 from autoupdate.snapshot.update import Output, Snapshot
 from autoupdate.store.backend import Backend, keys_of
 from autoupdate.store.config import StoreConfig
+from autoupdate.store.folder import Folder, MissingFolder
 from autoupdate.store.in_git import InGit, refuse_if_private
 from autoupdate.store.objects import Objects
 
 
 class Stores:
-    def __init__(self, config: StoreConfig, *, shared: bool, history: Callable[[], Git] | None = None) -> None:
+    def __init__(
+        self,
+        config: StoreConfig,
+        *,
+        shared: bool,
+        history: Callable[[], Git] | None = None,
+        outputs: Callable[[], Iterable[Output]] = tuple,
+    ) -> None:
         """With `shared`, saving goes to the real store, and trouble reaching it is an error; else to the cache.
 
         `history` gives the repository that has the proposals' commits, for data that is kept in git.
+        `outputs` gives those of the base, which say whether a store is in use.
         """
+        self._outputs = outputs
         self.config = config
         self._root = config.root
         self._scratch = config.scratch
@@ -35,7 +46,20 @@ class Stores:
             options = self.config.options(output)
             if (name := digest(options)) not in self._backends:
                 self._backends[name] = self.config.open(options)
-            return self._backends[name]
+            backend = self._backends[name]
+            if isinstance(backend, Folder) and not backend.exists() and self._is_in_use(options["url"]):
+                raise MissingFolder(
+                    f"the store's folder {backend.url} does not exist, though pointers lead there. "
+                    "Mount it. If it is a new store, create the folder."
+                )
+            return backend
+
+    def _is_in_use(self, url: str) -> bool:
+        for output in self._outputs():
+            with suppress(UpdateError):  # That one has no store at all.
+                if output.pointer and not output.in_git and self.config.options(output)["url"] == url:
+                    return True
+        return False
 
     def _cache(self, output: Output) -> Backend:
         with self._lock:
@@ -62,7 +86,7 @@ class Stores:
     def has(self, output: Output, pointer: Pointer) -> bool:
         """Whether a version is where `save` puts it, which for a shared store is where `dvc pull` looks.
 
-        It downloads no data. Of a folder it asks for the files that the base's version doesn't have.
+        It confirms the hash where that takes no download. Of a folder it asks for the files that the base lacks.
         Data that is kept in git is in the same commit as its pointer.
         """
         return output.in_git or self._destination(output).has(pointer)
@@ -79,13 +103,15 @@ class Stores:
         return f"in git: {self.as_committed(output).md5}" if output.in_git else None
 
     def hand_edit(self, output: Output) -> str | None:
-        """A warning, if a new version would replace data that a person edited on the base."""
-        present = self.as_committed(output).md5 if output.in_git else None
-        if present is None or present == (output.fetched_md5 or output.md5):
+        """A warning, if a new version would replace data that a person edited or deleted on the base."""
+        present = self.as_committed(output).md5
+        if not output.pointer or present == (output.fetched_md5 or output.md5):
             return None
+        if present is None:
+            return f"{output.path} is not on the base, so a person may have deleted it. This version brings it back."
         return (
             f"{output.path} was edited by hand after its last update. This version may undo that edit, "
-            "which then remains only in git's history."
+            "which then remains only in a past version."
         )
 
     def load(

@@ -11,6 +11,7 @@ from dvc.fs import get_cloud_fs
 from autoupdate.base.content import md5_of
 from autoupdate.base.errors import UpdateError
 from autoupdate.base.redact import redact, safe_url
+from autoupdate.store.backend import Found
 
 
 class DvcRemote:
@@ -33,12 +34,12 @@ class DvcRemote:
     def _path(self, key: str) -> str:
         return str(self._files.join(self._root, *key.split("/")))
 
-    def size(self, key: str) -> int | None:
+    def find(self, key: str) -> Found | None:
         with self._explained():
-            return int(self._files.size(self._path(key))) if self._files.exists(self._path(key)) else None
+            return Found(int(self._files.size(self._path(key)))) if self._files.exists(self._path(key)) else None
 
     def get(self, key: str, target: Path) -> Path | None:
-        if self.size(key) is None:
+        if self.find(key) is None:
             return None
         with self._explained():
             self._files.get_file(self._path(key), str(target))

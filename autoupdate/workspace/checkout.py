@@ -74,7 +74,12 @@ class Checkout:
     @cached_property
     def stores(self) -> Stores:
         config = StoreConfig(self.tree, self.project.settings.store, self.clone.directory, self.scratch)
-        return Stores(config, shared=self.uses_real_store, history=lambda: self.shadow)
+        return Stores(
+            config,
+            shared=self.uses_real_store,
+            history=lambda: self.shadow,
+            outputs=lambda: [snapshot for update in self.updates for snapshot in update.snapshots],
+        )
 
     @cached_property
     def shadow(self) -> Git:
