@@ -45,13 +45,17 @@ def test_after_a_kill_at_any_step_the_next_run_ends_right(hosted, publisher, mom
     assert step > 6
 
 
+@pytest.mark.slow
 def test_two_racing_runs_end_with_one_right_pull_request(hosted, publisher):
+    waits = {"AUTOUPDATE_NO_WAITS": None}  # The loser of the push lets the winner open the pull request first.
     hosted.snapshot(data=table(1), url=publisher.url("d.csv"))
     for version in (2, 3):
         both_arrived = threading.Barrier(2)
         publisher.publish("d.csv", lambda _, gate=both_arrived, v=version: (gate.wait(60), Reply(table(v)))[1])
         with ThreadPoolExecutor() as pool:
-            runs = list(pool.map(lambda runner: runner.run("--create-pr"), [hosted.runner(), hosted.runner(0.01)]))
+            runs = list(
+                pool.map(lambda runner: runner.run("--create-pr", env=waits), [hosted.runner(), hosted.runner(0.01)])
+            )
         assert {run.pull_request for run in runs} == {hosted.pull()["number"]}
         assert hosted.pointer("auto-d") == md5(table(version)) and md5(table(version)) in hosted.pull()["body"]
         assert hosted.git("rev-list", "--count", "main..origin/auto-d") == str(version - 1)

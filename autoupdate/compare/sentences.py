@@ -63,7 +63,7 @@ def of_table(table: TableDiff, is_first: bool, usual_revised_share: float | None
 
 def _introduction(table: TableDiff, is_first: bool) -> Iterator[Sentence]:
     size = f"{counted(table.rows.new, 'row')} in {counted(len(table.columns), 'column')}"
-    opening = f"This is the first version, with {size}." if is_first else f"It has {size}, and no last version."
+    opening = f"This is the first version, with {size}." if is_first else f"It has {size}."
     yield Sentence(Rank.SHAPE, opening)
     span, entities = table.period, table.entities
     if span and span.new and (span.is_series or not span.columns):
