@@ -14,7 +14,7 @@ from autoupdate.cli.reading_options import reading_options
 from autoupdate.cli.shared import name_argument, say, say_edited
 
 if TYPE_CHECKING:
-    from autoupdate.commands.add import Added, Request
+    from autoupdate.commands.add import Added, Addition
     from autoupdate.workspace.checkout import Checkout
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -88,9 +88,9 @@ def _requests(
     manual: bool,
     arcgis: bool,
     **settings: Any,
-) -> list["Request"]:
-    from autoupdate.commands.add import Request
-    from autoupdate.commands.address import Address, is_folder, request_for
+) -> list["Addition"]:
+    from autoupdate.commands.add import Addition
+    from autoupdate.commands.address import SourceAddress, is_folder, request_for
 
     addresses = [found for item in items if (found := _ADDRESS.fullmatch(item))]
     paths = [item for item in items if not _ADDRESS.fullmatch(item)]
@@ -109,14 +109,14 @@ def _requests(
     if url:
         sources, paths = [(url, next(iter(paths), None))], []
     flags = _flags_typed()
-    requests = [request_for(checkout, Address(each, block, path, to, arcgis, flags)) for each, path in sources]
-    requests += [Request(path, block, script, adopts=True) for path in paths]
+    requests = [request_for(checkout, SourceAddress(each, block, path, to, arcgis, flags)) for each, path in sources]
+    requests += [Addition(path, block, script, adopts=True) for path in paths]
     if requests:
         return requests
     if to:
-        return [Request(to, block, script)]
+        return [Addition(to, block, script)]
     if script:
-        return [Request(script.with_suffix(".csv"), block, script)]
+        return [Addition(script.with_suffix(".csv"), block, script)]
     raise click.UsageError("Give an address, a file or --script.")
 
 

@@ -27,7 +27,7 @@ from autoupdate.workspace.lookup import find_update, from_root
 
 
 @dataclass(frozen=True)
-class Request:
+class Addition:
     """One snapshot to add. Paths are as typed."""
 
     target: str | Path
@@ -56,7 +56,7 @@ class Added:
         return self.snapshots[0].settings.name
 
 
-def add(checkout: Checkout, requests: Sequence[Request], choices: Choices) -> list[Added]:
+def add(checkout: Checkout, requests: Sequence[Addition], choices: Choices) -> list[Added]:
     """All of them or, if one can't be added, none."""
     planner = _Planner(checkout, choices)
     try:
@@ -89,7 +89,7 @@ class _Planner:
         self._folders = {update.slug: posixpath.dirname(update.files[0]) for update in checkout.updates}
         self._files: set[str] = set()
 
-    def plan(self, request: Request) -> Added:
+    def plan(self, request: Addition) -> Added:
         checkout = self._checkout
         data = inside("add", from_root(checkout, request.target)).removesuffix(".dvc")
         block = {"name": self._name(data), **request.block}
@@ -114,7 +114,7 @@ class _Planner:
             return f"{folder.replace('/', ' ')} {name}".strip()
         return name
 
-    def _document(self, request: Request, data: str, block: Mapping[str, Any]) -> Document:
+    def _document(self, request: Addition, data: str, block: Mapping[str, Any]) -> Document:
         checkout, file = self._checkout, f"{data}.dvc"
         self._refuse_place(request, data)
         exists = inside_root(checkout, file).exists()
@@ -138,7 +138,7 @@ class _Planner:
             edits[("meta", "is_public")] = self._choices.public
         return edit(document, edits)
 
-    def _refuse_place(self, request: Request, data: str) -> None:
+    def _refuse_place(self, request: Addition, data: str) -> None:
         file = f"{data}.dvc"
         if file in self._files:
             raise UpdateError(f"two of these would be {data}. Give each its own place, as PATH=URL.")

@@ -14,7 +14,7 @@ from pydantic import ValidationError
 
 from autoupdate.base.errors import SetupError, UpdateError
 from autoupdate.base.escape import one_line
-from autoupdate.commands.add import Request
+from autoupdate.commands.add import Addition
 from autoupdate.snapshot.problems import explain
 from autoupdate.snapshot.settings import Settings
 from autoupdate.tables.names import SERVER_SCRIPTS, suffix
@@ -32,7 +32,7 @@ _MOST_CHOICES = 30
 
 
 @dataclass(frozen=True)
-class Address:
+class SourceAddress:
     """One address, and what the person said about it."""
 
     url: str
@@ -59,7 +59,7 @@ def is_folder(to: str) -> bool:
     return to.endswith("/") or Path(to).is_dir()
 
 
-def request_for(checkout: Checkout, address: Address) -> Request:
+def request_for(checkout: Checkout, address: SourceAddress) -> Addition:
     _refuse_credentials(address.url)
     folder = address.to or ("snapshots" if from_root(checkout, "here") == "here" else ".")
     place = posixpath.dirname(from_root(checkout, address.file or Path(folder, "_")))
@@ -84,10 +84,10 @@ def request_for(checkout: Checkout, address: Address) -> Request:
             note += _listing(address, sighting.choices)
     if is_layer:
         block = {"api": {"url": block.pop("url"), "paging": "arcgis"}, **block}
-    return Request(address.file or Path(folder, _lasting_name(name, block)), block, None, bool(address.path), note)
+    return Addition(address.file or Path(folder, _lasting_name(name, block)), block, None, bool(address.path), note)
 
 
-def _needs_a_look(address: Address) -> bool:
+def _needs_a_look(address: SourceAddress) -> bool:
     """An address that names a plain file is added without a request."""
     if address.arcgis and address.file:
         return False
@@ -104,7 +104,7 @@ def _look(checkout: Checkout, block: Mapping[str, Any], folder: str) -> "Sightin
     return look(settings, checkout.tree, folder, Path(tempfile.mkdtemp(dir=checkout.scratch)))
 
 
-def _refuse_what_is_no_data(address: Address, sighting: "Sighting") -> None:
+def _refuse_what_is_no_data(address: SourceAddress, sighting: "Sighting") -> None:
     if sighting.kind == "arcgis" and len(sighting.choices) != 1:
         found = f"an ArcGIS service with {len(sighting.choices)} layers"
         raise SetupError(f"that address is {found}. Add one layer:{_listing(address, sighting.choices)}")
@@ -122,7 +122,7 @@ def _refuse_what_is_no_data(address: Address, sighting: "Sighting") -> None:
     )
 
 
-def _listing(address: Address, choices: Sequence["Choice"]) -> str:
+def _listing(address: SourceAddress, choices: Sequence["Choice"]) -> str:
     lines = []
     for choice in choices[:_MOST_CHOICES]:
         url = choice.settings.get("api", {}).get("url", address.url)

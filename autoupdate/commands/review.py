@@ -13,7 +13,7 @@ from autoupdate.git.remote import Remote
 from autoupdate.git.tree import Tree
 from autoupdate.model.results import Member
 from autoupdate.model.trailers import Record
-from autoupdate.proposal.commits import Commit, History, newest_record
+from autoupdate.proposal.commits import BranchLog, Commit, newest_record
 from autoupdate.snapshot.dependents import dependents
 from autoupdate.snapshot.document import Document
 from autoupdate.snapshot.outputs import flag
@@ -58,7 +58,7 @@ def review(checkout: Checkout, base: str | None, *, accept: bool) -> Review:
     event = PullRequestEvent.read()
     start = starting_point(checkout, head, base, event)
     checkout.tree, checkout.uses_real_store = Tree(checkout.shadow, head), True
-    commits = History(Remote.local(checkout.clone, checkout.shadow), start).unmerged(head)
+    commits = BranchLog(Remote.local(checkout.clone, checkout.shadow), start).unmerged(head)
     record = newest_record(commits)
     reviewer = _Reviewer(checkout, start, head, event)
     result = Review(_with_recorded_holds(reviewer.members(), record), reviewer.errors, Acceptance(False))

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from autoupdate.base.errors import SetupError
 from autoupdate.commands.review_event import PullRequestEvent
 from autoupdate.git.repository import Git
-from autoupdate.proposal.commits import History
+from autoupdate.proposal.commits import BranchLog
 from autoupdate.snapshot.dependents import DATED_FOLDER
 from autoupdate.snapshot.update import Update
 from autoupdate.workspace.checkout import Checkout
@@ -42,7 +42,7 @@ def _merge_base(checkout: Checkout, head: str, name: str) -> str:
     if not base:
         raise SetupError(f"git knows no revision {name!r}. Fetch it, or name another with --base.")
     remote.fetch([base, head], history=True)
-    History(remote, base).unmerged(head)
+    BranchLog(remote, base).unmerged(head)
     if found := checkout.shadow.merge_base(base, head):
         return found
     raise SetupError(f"HEAD shares no history with {name}. Name the branch that it is to be merged into.")

@@ -12,7 +12,7 @@ from autoupdate.git.remote import Remote
 from autoupdate.model import health, staleness
 from autoupdate.model.state import State
 from autoupdate.model.trailers import parse
-from autoupdate.proposal.commits import History, absent_from_base
+from autoupdate.proposal.commits import BranchLog, absent_from_base
 from autoupdate.snapshot.update import Update
 from autoupdate.workspace.checkout import Checkout
 from autoupdate.workspace.ledger import Ledger
@@ -59,7 +59,7 @@ def _merged_by_hand(checkout: Checkout, remote: Remote, ledger: Ledger) -> set[s
     if not (tips := [(update, tip) for update in waiting if (tip := remote.tip(update.branch))]):
         return set()
     remote.fetch(tip for _, tip in tips)
-    commits, in_use = History(remote, "").commits(tip for _, tip in tips), checkout.clone.checked_out_branches()
+    commits, in_use = BranchLog(remote, "").commits(tip for _, tip in tips), checkout.clone.checked_out_branches()
     return {
         update.name
         for update, tip in tips

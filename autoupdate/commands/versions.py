@@ -36,7 +36,7 @@ class Version:
 
 
 @dataclass(frozen=True)
-class Pair:
+class StoredPair:
     old: Path | None
     new: Path
     name: str
@@ -167,7 +167,7 @@ def _warn_if_shallow(checkout: Checkout) -> None:
 
 
 @contextmanager
-def stored_pair(name: str, revision: str | None) -> Iterator[Pair]:
+def stored_pair(name: str, revision: str | None) -> Iterator[StoredPair]:
     """The working tree's version, and the one at `revision` or else the one before it."""
     with open_checkout() as checkout:
         snapshot = find_snapshot(checkout, name, any_dvc_file=True)
@@ -178,7 +178,7 @@ def stored_pair(name: str, revision: str | None) -> Iterator[Pair]:
         old = at_revision(checkout, snapshot, revision) if revision else _version_before(checkout, snapshot, new)
         show_values = snapshot.shows_values(False) and not (old and old.public is False)
         old_path = load(checkout, old, beside=new).path if old else None
-        yield Pair(old_path, new.path, snapshot.name, snapshot.settings.rules, show_values, snapshot)
+        yield StoredPair(old_path, new.path, snapshot.name, snapshot.settings.rules, show_values, snapshot)
 
 
 def _version_before(checkout: Checkout, output: Output, content: Content) -> Output | None:

@@ -26,7 +26,7 @@ class Commit:
         return self.committer == IDENTITY and FIRST_TRAILER in self.message
 
 
-class History:
+class BranchLog:
     def __init__(self, remote: Remote, base: str) -> None:
         self._remote = remote
         self._git = remote.git

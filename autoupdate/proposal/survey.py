@@ -12,7 +12,7 @@ from autoupdate.git.tree import Tree
 from autoupdate.model.state import EndedPull
 from autoupdate.model.trailers import Entry, Record, parse
 from autoupdate.proposal import body
-from autoupdate.proposal.commits import Commit, History, absent_from_base, newest_record
+from autoupdate.proposal.commits import BranchLog, Commit, absent_from_base, newest_record
 from autoupdate.proposal.files import in_version
 from autoupdate.snapshot.dependents import overlap
 from autoupdate.snapshot.document import Document
@@ -94,7 +94,7 @@ class Survey:
         self._pulls = {pull.branch: pull for pull in self.open_pulls}
         moved = None if self._remote.is_local else self._remote.tip(self._workspace.base)
         self.base = moved or self._workspace.base_commit
-        self.history = History(self._remote, self.base or "")
+        self.history = BranchLog(self._remote, self.base or "")
 
     def look_again(self) -> None:
         # Refs first: a branch that moves after this breaks our lease, while a pull request has no such guard.

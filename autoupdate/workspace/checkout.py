@@ -103,7 +103,7 @@ class Checkout:
 
 
 @dataclass(frozen=True)
-class Session:
+class RunSession:
     """What stays the same through a run, even when its own merges move the base."""
 
     clone: Git
@@ -120,7 +120,7 @@ class Session:
 class Workspace(Checkout):
     """A run's view of one commit of the base. What it commits reaches origin or the user's clone only by a push."""
 
-    def __init__(self, session: Session, base_commit: str | None) -> None:
+    def __init__(self, session: RunSession, base_commit: str | None) -> None:
         options = session.options
         tree = None if options.dry_run else Tree(session.remote.git, base_commit)
         super().__init__(session.clone, session.scratch, tree, session.forge, uses_real_store=options.publishes)

@@ -15,7 +15,7 @@ from autoupdate.git.repository import Git
 from autoupdate.model.options import Options
 from autoupdate.snapshot.project import FILE
 from autoupdate.store.config import NO_STORE
-from autoupdate.workspace.checkout import Checkout, Session, Workspace, scratch_folder
+from autoupdate.workspace.checkout import Checkout, RunSession, Workspace, scratch_folder
 from autoupdate.workspace.ledger import REF, Ledger
 
 
@@ -33,7 +33,7 @@ def open_workspace(options: Options) -> Iterator[Workspace]:
         base = options.base or remote.default_branch or "HEAD"
         commit = _local_base(clone, options) if remote.is_local else _base_on_origin(remote, base)
         remote.fetch([commit, remote.refs.get(REF)])
-        session = Session(clone, scratch, options, started, remote, forge, Ledger(remote).read(), base, stack)
+        session = RunSession(clone, scratch, options, started, remote, forge, Ledger(remote).read(), base, stack)
         workspace = Workspace(session, commit)
         if options.push and not _has_store(workspace):
             raise SetupError(NO_STORE)

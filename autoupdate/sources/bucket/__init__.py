@@ -10,7 +10,7 @@ from autoupdate.sources.job import Fetched, Job
 from autoupdate.sources.kind import Block, Match, SourceKind
 
 
-class Bucket(Section):
+class BucketAccess(Section):
     endpoint: Text | None = None
     """The service's URL, for anything but AWS. For r2:// the default is R2_ENDPOINT."""
     region: Text | None = None
@@ -36,7 +36,7 @@ class Bucket(Section):
 
 
 class BucketSettings(FileSettings):
-    bucket: Bucket | None = None
+    bucket: BucketAccess | None = None
     """Endpoint and credentials of an s3:// or r2:// source."""
 
 

@@ -15,7 +15,7 @@ from autoupdate.base.errors import UpdateError
 from autoupdate.base.limits import Limit
 from autoupdate.base.redact import redact
 from autoupdate.base.retries import Temporary
-from autoupdate.sources.bucket import Bucket, BucketSettings
+from autoupdate.sources.bucket import BucketAccess, BucketSettings
 from autoupdate.sources.faults import NotFound, persist
 from autoupdate.sources.files.site import Link
 from autoupdate.sources.http.codings import Damaged, decoded
@@ -32,7 +32,7 @@ class BucketSite:
     def __init__(self, job: Job, url: str) -> None:
         self._job = job
         self.url = variables.expand(url)
-        self._account = _account(self.url, job.settings(BucketSettings).bucket or Bucket())
+        self._account = _account(self.url, job.settings(BucketSettings).bucket or BucketAccess())
 
     def links(self) -> list[Link]:
         """The objects under the prefix."""
@@ -93,7 +93,7 @@ class BucketSite:
             yield chunk
 
 
-def _account(url: str, settings: Bucket) -> s3.Account:
+def _account(url: str, settings: BucketAccess) -> s3.Account:
     """Credentials that the block doesn't name go only to the endpoint that the environment pairs them with."""
     given = {name: variables.expand(value) for name, value in settings if isinstance(value, str)}
     has_identity = bool(settings.access_key_id or settings.profile or settings.anonymous)

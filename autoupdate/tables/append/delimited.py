@@ -11,7 +11,7 @@ from autoupdate.tables.append.edits import Editor
 from autoupdate.tables.data_file import DataFile
 from autoupdate.tables.engine import Session
 from autoupdate.tables.formats.delimited.ending import ending_remark
-from autoupdate.tables.formats.delimited.grid import Grid
+from autoupdate.tables.formats.delimited.grid import DelimitedGrid
 from autoupdate.tables.rules import Reading
 from autoupdate.tables.table import Unreadable
 from autoupdate.tables.text import bom_size
@@ -22,7 +22,7 @@ _LINE_ENDS = ("\n", "\r")
 
 def settle_batch(previous: DataFile, new: DataFile) -> DataFile:
     """The batch, set to be read so that no row passes for a header or a footnote. Refuses one that is cut off."""
-    old, batch = Grid(previous), Grid(new)
+    old, batch = DelimitedGrid(previous), DelimitedGrid(new)
     if remark := ending_remark(batch, old, is_batch=True):
         way_out = "" if remark.verdict == "fail" else " If it is whole, set read.footer_rows (0 if it has no footnote)."
         raise Unreadable(f"the new batch {remark.message}{way_out}")
@@ -38,7 +38,7 @@ def settle_batch(previous: DataFile, new: DataFile) -> DataFile:
 
 def layout_of(previous: DataFile) -> Reading:
     """The settings that read a longer version as this one was read."""
-    grid = Grid(previous)
+    grid = DelimitedGrid(previous)
     heading = grid.heading
     return replace(
         previous.rules.read,
@@ -51,7 +51,7 @@ def layout_of(previous: DataFile) -> Reading:
 
 
 def write_delimited(previous: DataFile, new: DataFile, target: Path, name: str, session: Session) -> None:
-    old, batch = Grid(previous), Grid(new)
+    old, batch = DelimitedGrid(previous), DelimitedGrid(new)
     first = (old.above or old.last_records)[0].text
     line_end = first[len(first.rstrip("\r\n")) :] or "\n"
     encoding = _encoding(previous)
@@ -85,7 +85,7 @@ def _encoding(file: DataFile) -> str:
     return "utf-8" if file.encoding == "ascii" else file.encoding
 
 
-def _restyled(new: Grid, old: Grid) -> Iterator[str]:
+def _restyled(new: DelimitedGrid, old: DelimitedGrid) -> Iterator[str]:
     have, want = new.heading.columns, old.heading.columns
     alike = (have, new.dialect) == (want, old.dialect)
     order = [have.index(column) for column in want]

@@ -8,7 +8,7 @@ from pathlib import Path
 from autoupdate.tables.data_file import DataFile
 from autoupdate.tables.formats.delimited.dialect import DELIMITERS, is_clearly_delimited, may_be_delimited
 from autoupdate.tables.formats.delimited.ending import ending_remark
-from autoupdate.tables.formats.delimited.grid import Grid, GridTable
+from autoupdate.tables.formats.delimited.grid import DelimitedGrid, GridTable
 from autoupdate.tables.formats.delimited.same import same
 from autoupdate.tables.formats.format import Format
 from autoupdate.tables.names import suffix
@@ -21,7 +21,7 @@ def _recognise(file: DataFile) -> bool:
 
 
 def _read(file: DataFile) -> Contents:
-    grid = Grid(file)
+    grid = DelimitedGrid(file)
     old = next((table.grid for table in file.earlier_tables if isinstance(table, GridTable)), None)
     table = grid.table()
     remarks = [remark] if (remark := ending_remark(grid, old)) else []

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from autoupdate.tables.footer import is_marked
-from autoupdate.tables.formats.delimited.grid import Grid, Record
+from autoupdate.tables.formats.delimited.grid import DelimitedGrid, DelimitedRecord
 from autoupdate.tables.screening.error_report import CERTAIN_ERROR, POSSIBLE_ERROR
 from autoupdate.tables.table import Remark
 from autoupdate.tables.values import filled, is_number, is_value
@@ -26,7 +26,7 @@ _MAYBE_ERROR = Remark(
 )
 
 
-def ending_remark(new: Grid, old: Grid | None, *, is_batch: bool = False) -> Remark | None:
+def ending_remark(new: DelimitedGrid, old: DelimitedGrid | None, *, is_batch: bool = False) -> Remark | None:
     """For a batch, `old` is the file that it is added to, which says nothing of how its source ends a file."""
     records = _filled_records(new)
     if not records:
@@ -56,21 +56,21 @@ def ending_remark(new: Grid, old: Grid | None, *, is_batch: bool = False) -> Rem
     return None
 
 
-def _filled_records(grid: Grid) -> list[Record]:
+def _filled_records(grid: DelimitedGrid) -> list[DelimitedRecord]:
     return [record for record in grid.last_records if grid.is_row(record.cells)]
 
 
-def _last_rows(grid: Grid) -> list[Record]:
+def _last_rows(grid: DelimitedGrid) -> list[DelimitedRecord]:
     records = grid.last_records[: len(grid.last_records) - len(grid.footer)]
     return [record for record in records if grid.is_row(record.cells)]
 
 
-def _has_line_end(grid: Grid) -> bool:
+def _has_line_end(grid: DelimitedGrid) -> bool:
     records = grid.last_records
     return not records or not grid.is_row(records[-1].cells) or records[-1].text.endswith(("\n", "\r"))
 
 
-def _stray_text(grid: Grid) -> str:
+def _stray_text(grid: DelimitedGrid) -> str:
     """What the end of the file holds that doesn't fit the table."""
     rows = _last_rows(grid)
     strays = [record.text for record in grid.footer]
@@ -82,7 +82,7 @@ def _stray_text(grid: Grid) -> str:
     return "\n".join(text.strip(f'"\r\n{grid.dialect.delimiter}') for text in strays)
 
 
-def _only_last_cell_is_error(new: Grid, old: Grid | None) -> bool:
+def _only_last_cell_is_error(new: DelimitedGrid, old: DelimitedGrid | None) -> bool:
     """In a column of text that might be data, unless no other cell is like it."""
     cells = [record.cells[-1] for record in _last_rows(new)]
     if len(cells) < 3 or not CERTAIN_ERROR.search(cells[-1]):
@@ -95,7 +95,7 @@ def _are_values(cells: Sequence[str]) -> bool:
     return bool(filled(cells)) and all(map(is_value, filled(cells)))
 
 
-def _is_short(grid: Grid) -> bool:
+def _is_short(grid: DelimitedGrid) -> bool:
     """Whether the last row lacks cells, in a file whose rows don't."""
     if grid.footer or not (rows := _last_rows(grid)):
         return False
@@ -103,7 +103,7 @@ def _is_short(grid: Grid) -> bool:
     return last < grid.width and sum(count < grid.width for count in others) <= len(others) / 20
 
 
-def _continues_in(old: Grid, line: str) -> bool:
+def _continues_in(old: DelimitedGrid, line: str) -> bool:
     """Whether the last version has a whole line that starts like this one and goes on, and none that stops here."""
     if not old.path.stat().st_size:
         return False
@@ -115,7 +115,7 @@ def _continues_in(old: Grid, line: str) -> bool:
         return found >= 0 and text.find(b"\n", found + 1) >= 0
 
 
-def _is_stunted(new: Grid, old: Grid | None, is_batch: bool) -> bool:
+def _is_stunted(new: DelimitedGrid, old: DelimitedGrid | None, is_batch: bool) -> bool:
     """Whether the last cell looks like the start of one of its column. Less will do if the file had a line end."""
     *rows, last = _last_rows(new)
     cell = last.cells[-1]

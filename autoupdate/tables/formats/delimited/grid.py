@@ -1,6 +1,6 @@
 """A delimited file, divided into titles, header, rows and footnotes.
 
-Reading, sameness and appending all go through `Grid`, so they can't disagree on what a row is.
+Reading, sameness and appending all go through `DelimitedGrid`, so they can't disagree on what a row is.
 """
 
 import io
@@ -27,12 +27,12 @@ _TAIL_BYTES = 1 << 17
 
 
 @dataclass(frozen=True)
-class Record:
+class DelimitedRecord:
     text: str  # As written, with its line end.
     cells: list[str]
 
 
-class Grid:
+class DelimitedGrid:
     def __init__(self, file: DataFile) -> None:
         if not may_be_delimited(file) and not file.is_blank:
             kind = "another format, perhaps an error message" if file.is_text else describe(file)
@@ -68,7 +68,7 @@ class Grid:
                 yield cells if len(cells) >= width else [*cells, *[None] * (width - len(cells))]
         raise Unreadable(f"{name} ends inside a quoted cell: it is cut off, or has a stray quote.")
 
-    def body(self, *, strict: bool = False) -> Iterator[Record]:
+    def body(self, *, strict: bool = False) -> Iterator[DelimitedRecord]:
         """All between the header and the footnotes, blank lines too."""
         records = self._records(self._lines(self.without_footer, "surrogateescape"), strict)
         return islice(records, self.heading.first_row, None)
@@ -78,7 +78,7 @@ class Grid:
         return GridTable(columns, self.rows, source=self._in_place(), header=header, empty_is_null=True, grid=self)
 
     @cached_property
-    def last_records(self) -> list[Record]:
+    def last_records(self) -> list[DelimitedRecord]:
         """The end of the file below the header, footnotes included."""
         size = self.path.stat().st_size - self._body_start
         lines = list(io.StringIO(_decoded(tail(self.path, min(size, _TAIL_BYTES))), newline=""))
@@ -89,7 +89,7 @@ class Grid:
             return list(self._records(lines))[-needed:]
 
     @cached_property
-    def footer(self) -> list[Record]:
+    def footer(self) -> list[DelimitedRecord]:
         last = self.last_records
         return last[footer_start([record.cells for record in last], self.width, self.file.rules.read) :]
 
@@ -133,7 +133,7 @@ class Grid:
                     raise Unreadable(f"{self.file.name} has a line of over {limit}, so it is no CSV.")
                 yield line
 
-    def _records(self, lines: Iterable[str], strict: bool = False, ignoring: bool = False) -> Iterator[Record]:
+    def _records(self, lines: Iterable[str], strict: bool = False, ignoring: bool = False) -> Iterator[DelimitedRecord]:
         is_ignored = line_filter(self.file.rules.ignore_lines)
         taken: list[str] = []
 
@@ -144,7 +144,7 @@ class Grid:
                     yield line
 
         for cells in self.dialect.parse(feed(), strict=strict):
-            yield Record("".join(taken), cells)
+            yield DelimitedRecord("".join(taken), cells)
             taken.clear()
 
     def _without_ignored_lines(self) -> Path:
@@ -157,7 +157,7 @@ class Grid:
 
 @dataclass(frozen=True, kw_only=True)
 class GridTable(Table):
-    grid: Grid  # The next version is judged by how this one ended.
+    grid: DelimitedGrid  # The next version is judged by how this one ended.
 
 
 def _from_a_record_start(lines: list[str]) -> list[str]:
@@ -174,7 +174,7 @@ def _decoded(data: bytes) -> str:
     return data.decode(errors="surrogateescape")
 
 
-def _size(records: Iterable[Record]) -> int:
+def _size(records: Iterable[DelimitedRecord]) -> int:
     return sum(len(record.text.encode(errors="surrogateescape")) for record in records)
 
 

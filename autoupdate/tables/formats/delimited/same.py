@@ -7,7 +7,7 @@ from itertools import islice, repeat
 from pathlib import Path
 
 from autoupdate.tables.data_file import DataFile
-from autoupdate.tables.formats.delimited.grid import Grid
+from autoupdate.tables.formats.delimited.grid import DelimitedGrid
 from autoupdate.tables.pieces import Piece, row_pieces, same_pieces
 from autoupdate.tables.same_text import same_utf8
 from autoupdate.tables.text import BLOCK, blocks, bom_size, has_open_quote, head
@@ -16,7 +16,7 @@ from autoupdate.tables.text import BLOCK, blocks, bom_size, has_open_quote, head
 def same(old: DataFile, new: DataFile) -> bool:
     rules = new.rules
     if rules.ignore_lines:
-        before, after = Grid(old).path, Grid(new).path
+        before, after = DelimitedGrid(old).path, DelimitedGrid(new).path
     else:
         before, after = old.utf8, new.utf8
     if not (old.is_text and new.is_text and before.stat().st_size and after.stat().st_size):
@@ -28,11 +28,13 @@ def same(old: DataFile, new: DataFile) -> bool:
     if not is_same_text and only_order and not rules.ignore_row_order:
         return False
     if only_order and rules.ignore_row_order and _has_a_row_a_line(before) and _has_a_row_a_line(after):
-        return _text_size(before) == _text_size(after) and _unordered_lines(Grid(old)) == _unordered_lines(Grid(new))
-    return same_pieces(_pieces(Grid(old)), _pieces(Grid(new)), rules.tolerance)
+        return _text_size(before) == _text_size(after) and _unordered_lines(DelimitedGrid(old)) == _unordered_lines(
+            DelimitedGrid(new)
+        )
+    return same_pieces(_pieces(DelimitedGrid(old)), _pieces(DelimitedGrid(new)), rules.tolerance)
 
 
-def _pieces(grid: Grid) -> Iterator[Piece]:
+def _pieces(grid: DelimitedGrid) -> Iterator[Piece]:
     rules, heading = grid.file.rules, grid.heading
     ignored = {index for index, column in enumerate(heading.columns) if column in rules.ignore_columns}
     above = [record.cells for record in grid.above]
@@ -64,7 +66,7 @@ def _text_size(path: Path) -> int:
     return path.stat().st_size - line_ends - bom_size(path)
 
 
-def _unordered_lines(grid: Grid) -> tuple[list[bytes], int, list[str]]:
+def _unordered_lines(grid: DelimitedGrid) -> tuple[list[bytes], int, list[str]]:
     """The lines around the rows, and a sum of the rows' hashes. Much quicker than parsing their cells."""
     with grid.without_footer.open("rb") as file:
         file.seek(bom_size(grid.without_footer))
