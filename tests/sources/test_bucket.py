@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from autoupdate.sources.bucket import BucketSettings
+from autoupdate.sources.bucket import BucketAccess
 from tests.compare.samples import zipped
 from tests.sources.outputs import add, example, failure, leftovers, run, stored, undocumented
 from tests.support.repo import table
@@ -37,7 +37,7 @@ def test_the_manual_and_skipping_by_etag(repo, minio, bucket, proxy):
     assert stored(repo, run(repo)["Partner prices"]) == table(2).encode()
 
     assert [request.status for request in proxy.requests] == [200, 304, 200]
-    assert not undocumented("buckets.md", BucketSettings)
+    assert not undocumented("buckets.md", BucketAccess)
 
 
 def test_credentials_in_the_environment_go_only_to_their_own_endpoint(repo, minio, bucket, proxy):
