@@ -1,5 +1,4 @@
 import os
-import shutil
 from pathlib import Path
 
 import pytest
@@ -11,18 +10,10 @@ from tests.support.servers import run_gitea, run_minio
 from tests.support.web import Publisher
 
 os.environ |= OFFLINE | {NO_WAITS: "1"}
-MEMORY = "/dev/shm"
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "slow: installs, kills and simulations, which `make test-slow` runs")
-    # The tests make and remove a great many small files, which takes far less time in memory.
-    if (
-        os.access(MEMORY, os.W_OK)
-        and shutil.disk_usage(MEMORY).free > 8 << 30
-        and not os.statvfs(MEMORY).f_flag & os.ST_NOEXEC
-    ):
-        os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", MEMORY)
 
 
 @pytest.fixture(scope="session", autouse=True)
