@@ -60,10 +60,6 @@ def guess_encoding(sample: bytes) -> str:
     return codecs.lookup(best["encoding"] or "utf-8").name.removesuffix("-sig")
 
 
-def encoding_of(path: Path) -> str:
-    return guess_encoding(unusual_text(path))
-
-
 def has_open_quote(path: Path) -> bool:
     """Whether some quoted cell spans lines."""
     carried = b""
