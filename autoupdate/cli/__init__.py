@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from autoupdate.base.errors import Error, SetupError
-from autoupdate.cli import add, backtest, diff, history, log, review, run, setup, timing
+from autoupdate.cli import add, backtest, diff, review, run, setup, show_log, timing, versions
 
 _INTERRUPTED = 130
 
@@ -52,7 +52,7 @@ def main() -> None:
     """
 
 
-for _module in (add, backtest, diff, history, log, review, run, setup, timing):
+for _module in (add, backtest, diff, review, run, setup, show_log, timing, versions):
     for _command in vars(_module).values():
         if isinstance(_command, click.Command):
             main.add_command(_command)

@@ -90,7 +90,7 @@ def _requests(
     **settings: Any,
 ) -> list["Addition"]:
     from autoupdate.commands.add import Addition
-    from autoupdate.commands.address import SourceAddress, is_folder, request_for
+    from autoupdate.commands.source_guess import SourceAddress, is_folder, request_for
 
     addresses = [found for item in items if (found := _ADDRESS.fullmatch(item))]
     paths = [item for item in items if not _ADDRESS.fullmatch(item)]

@@ -8,9 +8,9 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import BinaryIO
 
+from autoupdate.tables.raw import has_open_quote
 from autoupdate.tables.scratch import Scratch
 from autoupdate.tables.table import Lines
-from autoupdate.tables.text import has_open_quote
 
 _BUFFER = 1 << 20
 _REACHES = (1 << 9, 1 << 12, 1 << 15, 1 << 18, 1 << 21)  # Bytes to look ahead for a shared line.

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from autoupdate.compare.joining import Key, store_delta
 from autoupdate.compare.periods import Dating
 from autoupdate.compare.relations import Pair, Relation, cells
-from autoupdate.tables.text import blocks
+from autoupdate.tables.raw import blocks
 
 __all__ = ["Key", "KeyCount", "count_keys"]
 

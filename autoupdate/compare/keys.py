@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 from math import prod
 
+from autoupdate.compare.column_names import is_id_name, is_row_number_name, is_time_name
 from autoupdate.compare.key_count import Key, KeyCount, count_keys
-from autoupdate.compare.names import is_id_name, is_row_number_name, is_time_name
 from autoupdate.compare.periods import Dating
 from autoupdate.compare.relations import BEYOND_HEADER, Pair, Relation, cells
 from autoupdate.compare.sample import Sample

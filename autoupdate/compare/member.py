@@ -9,9 +9,9 @@ from autoupdate.compare.lines import line_diff
 from autoupdate.compare.stamps import Noise, find_noise
 from autoupdate.compare.table_diff import Request, TooLarge, declared_key, describe, diff_table
 from autoupdate.tables.data_file import DataFile
+from autoupdate.tables.file_names import SERVER_SCRIPTS
 from autoupdate.tables.formats import format_of, promised_format
 from autoupdate.tables.formats.workbook import WORKBOOK
-from autoupdate.tables.names import SERVER_SCRIPTS
 from autoupdate.tables.read import read, read_new
 from autoupdate.tables.screening import refuse_non_data
 from autoupdate.tables.table import Contents, NoData, Remainder, Table, Unreadable

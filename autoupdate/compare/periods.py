@@ -8,17 +8,17 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from autoupdate.compare import names
+from autoupdate.compare import column_names
 from autoupdate.compare.relations import Pair
 from autoupdate.compare.sample import Sample
 from autoupdate.compare.spellings import Spelling, spellings_of
 from autoupdate.tables.engine import Session, literal
 
 _PARTS: tuple[tuple[tuple[Callable[[str], object], str], ...], ...] = (
-    ((names.is_month_name, "-"), (names.is_day_name, "-")),
-    ((names.is_month_name, "-"),),
-    ((names.is_quarter_name, "-Q"),),
-    ((names.is_week_name, "-W"),),
+    ((column_names.is_month_name, "-"), (column_names.is_day_name, "-")),
+    ((column_names.is_month_name, "-"),),
+    ((column_names.is_quarter_name, "-Q"),),
+    ((column_names.is_week_name, "-W"),),
 )
 _WIDEST_SEARCH = 40  # In a wider table, later columns must be named like a time.
 
@@ -48,7 +48,7 @@ def datings(columns: Sequence[str], sample: Sample) -> list[Dating]:
     """Every way to date the rows. Those in several columns come first."""
     found = []
     for position, name in enumerate(columns):
-        is_named = bool(names.is_time_name(name))
+        is_named = bool(column_names.is_time_name(name))
         if is_named or position < _WIDEST_SEARCH:
             found.append(Dating((position,), tuple(spellings_of(sample.glance(name), named=is_named))))
     return [dating for dating in (*_in_parts(columns, sample), *found) if dating.spellings]
@@ -61,10 +61,10 @@ def _in_parts(columns: Sequence[str], sample: Sample) -> Iterator[Dating]:
         )
         return next(map(columns.index, fitting), -1)
 
-    if (year := place(names.is_year_name, 4)) < 0:
+    if (year := place(column_names.is_year_name, 4)) < 0:
         return
     for parts in _PARTS:
-        places = tuple(place(is_part, 9 if is_part is names.is_month_name else 3) for is_part, _ in parts)
+        places = tuple(place(is_part, 9 if is_part is column_names.is_month_name else 3) for is_part, _ in parts)
         if -1 not in places:
             joints = tuple(joint for _, joint in parts)
             rows = [row for row in sample.rows([columns[column] for column in (year, *places)]) if all(row)]

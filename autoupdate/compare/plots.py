@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from autoupdate.compare.column_names import is_time_name
 from autoupdate.compare.delta import Delta
 from autoupdate.compare.differences import TableDiff
-from autoupdate.compare.names import is_time_name
 from autoupdate.compare.periods import settle
 from autoupdate.compare.shape import Shape
 from autoupdate.compare.spellings import Grain, iso

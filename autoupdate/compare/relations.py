@@ -8,9 +8,9 @@ from functools import cached_property, partial
 
 from autoupdate.compare.cancel import cancel
 from autoupdate.tables.engine import Session, file_literal, literal
+from autoupdate.tables.raw import BLOCK
 from autoupdate.tables.scratch import Scratch, Spool
 from autoupdate.tables.table import Lines, Row, Table
-from autoupdate.tables.text import BLOCK
 
 BEYOND_HEADER = "(cells beyond the header)"
 WIDEST_TABLE = 60  # The engine pins memory for each column that it stores, joins or groups.

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+from autoupdate.compare.column_names import is_id_name, is_name_name, is_row_number_name, is_stamp_name, is_time_name
 from autoupdate.compare.delta import Delta
-from autoupdate.compare.names import is_id_name, is_name_name, is_row_number_name, is_stamp_name, is_time_name
 from autoupdate.compare.periods import Dating, Period, count_periods, period_columns
 from autoupdate.compare.relations import BEYOND_HEADER
 from autoupdate.compare.sample import Sample

@@ -4,8 +4,8 @@ import json
 import re
 from dataclasses import dataclass
 
+from autoupdate.compare.column_names import is_id_name, is_row_number_name
 from autoupdate.compare.differences import TableDiff
-from autoupdate.compare.names import is_id_name, is_row_number_name
 from autoupdate.compare.sample import Sample
 from autoupdate.tables.rules import Rules
 from autoupdate.tables.table import Table

@@ -1,7 +1,7 @@
 """The `chart` key of an `autoupdate` block."""
 
 from autoupdate.compare.wanted import ChartChoice
-from autoupdate.snapshot.schema import Section, Text, Texts
+from autoupdate.snapshot.section import Section, Text, Texts
 
 
 class Chart(Section):

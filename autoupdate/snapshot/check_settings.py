@@ -10,7 +10,7 @@ from autoupdate.checks.registry import CHECKS, SWITCHES
 from autoupdate.snapshot.chart_settings import Chart
 from autoupdate.snapshot.content_settings import ContentSettings
 from autoupdate.snapshot.expect_settings import Expect
-from autoupdate.snapshot.schema import Section
+from autoupdate.snapshot.section import Section
 from autoupdate.tables.rules import Rules
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Discriminator, Field, Tag
 
-from autoupdate.snapshot.schema import ONE_OR_MANY, Section, Texts
+from autoupdate.snapshot.section import ONE_OR_MANY, Section, Texts
 from autoupdate.tables.rules import Reading, Rules, valid_delimiter, valid_encoding, valid_format
 
 

@@ -14,7 +14,7 @@ from pydantic import ValidationError
 
 from autoupdate.base.errors import UpdateError
 from autoupdate.git.tree import Tree
-from autoupdate.snapshot import broken, privacy
+from autoupdate.snapshot import broken, private_inputs
 from autoupdate.snapshot.document import Document, Place
 from autoupdate.snapshot.fields import BLOCK_PLACES, SPELLINGS, block_place, name_in
 from autoupdate.snapshot.group_settings import TIMING_KEYS, GroupSettings
@@ -63,7 +63,9 @@ class _Discovery:
                 except UpdateError as error:
                     group.errors.append(str(error))
         self._check_clashes()
-        levels = privacy.inherited(self.tree, [each for group in self.groups.values() for each in group.snapshots])
+        levels = private_inputs.inherited(
+            self.tree, [each for group in self.groups.values() for each in group.snapshots]
+        )
         return [self._update(name, group, levels) for name, group in sorted(self.groups.items())]
 
     def _group_files(self) -> None:
@@ -174,7 +176,7 @@ class _Discovery:
                 for snapshot in group.snapshots
                 if not snapshot.folder
             ]
-        snapshots = tuple(privacy.with_privacy(each, levels[each.source.owner]) for each in group.snapshots)
+        snapshots = tuple(private_inputs.with_privacy(each, levels[each.source.owner]) for each in group.snapshots)
         files = tuple(dict.fromkeys([*group.files, *(snapshot.file for snapshot in snapshots)]))
         errors = tuple(dict.fromkeys(line for error in group.errors for line in error.splitlines()))
         return Update(name, files, snapshots, settings, errors, group.nameless)

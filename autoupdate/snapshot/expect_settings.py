@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt
 
 from autoupdate.base.errors import UpdateError
 from autoupdate.compare.expectations import TYPES, ColumnRule, Expectations, TableRules
-from autoupdate.snapshot.schema import ANY_CASE, Section, Text
+from autoupdate.snapshot.section import ANY_CASE, Section, Text
 
 
 def _valid_pattern(text: str) -> str:

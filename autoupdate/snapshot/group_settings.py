@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo, available_timezones
 from pydantic import AfterValidator, BeforeValidator, PositiveInt, model_validator
 
 from autoupdate.base.timetable import Schedule, check_cron, check_duration
-from autoupdate.snapshot.schema import ANY_CASE, Section, Text, Texts
+from autoupdate.snapshot.section import ANY_CASE, Section, Text, Texts
 
 TIMING_KEYS = ("frequency", "cron")
 

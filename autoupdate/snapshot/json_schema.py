@@ -10,7 +10,7 @@ from typing import Any
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 
 from autoupdate.snapshot.project import ProjectSettings
-from autoupdate.snapshot.schema import Section
+from autoupdate.snapshot.section import Section
 from autoupdate.snapshot.settings import Settings
 
 _DIALECT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}

@@ -11,7 +11,7 @@ from autoupdate.git.tree import Tree
 from autoupdate.snapshot.document import Place
 from autoupdate.snapshot.group_settings import TIMING_KEYS
 from autoupdate.snapshot.problems import explain
-from autoupdate.snapshot.schema import ANY_CASE, Section, Text, Texts
+from autoupdate.snapshot.section import ANY_CASE, Section, Text, Texts
 from autoupdate.snapshot.settings import SOURCE_KEYS, Settings
 
 FILE = "autoupdate.toml"

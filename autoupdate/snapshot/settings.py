@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 from autoupdate.base import variables
 from autoupdate.snapshot.check_settings import CheckSettings
 from autoupdate.snapshot.group_settings import GroupSettings
-from autoupdate.snapshot.schema import ANY_CASE, Text
+from autoupdate.snapshot.section import ANY_CASE, Text
 from autoupdate.sources import KINDS, SourceSettings
 from autoupdate.sources import SOURCE_KEYS as SOURCE_KEYS
 

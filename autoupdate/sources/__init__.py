@@ -5,7 +5,7 @@ Settings load with every command, so each of these modules leaves its heavy impo
 
 from typing import TYPE_CHECKING, Any
 
-from autoupdate.sources import api, bucket, scripts, sql, upload, url
+from autoupdate.sources import api, bucket, put, scripts, sql, url
 from autoupdate.sources.kind import Block, SourceKind
 from autoupdate.sources.scripts import default_script
 
@@ -14,7 +14,7 @@ __all__ = ["KINDS", "SOURCE_KEYS", "Block", "SourceKind", "SourceSettings", "def
 KINDS: dict[str, SourceKind[Any]] = {
     kind.name: kind
     for kind in (
-        upload.KIND,
+        put.KIND,
         sql.KIND,
         api.KIND,
         scripts.COMMAND,

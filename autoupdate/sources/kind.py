@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 from autoupdate.base import variables
 from autoupdate.base.errors import UpdateError
 from autoupdate.git.tree import Tree
-from autoupdate.snapshot.schema import Section
+from autoupdate.snapshot.section import Section
 from autoupdate.sources.job import Fetched, Job
 
 S = TypeVar("S", bound=Section)

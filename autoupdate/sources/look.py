@@ -27,10 +27,10 @@ from autoupdate.sources.http.answer import Answer
 from autoupdate.sources.http.client import Client
 from autoupdate.sources.job import Fetched, Job, Validator
 from autoupdate.sources.url.ftp import FtpSite
-from autoupdate.sources.url.page import links_in
+from autoupdate.sources.url.links import links_in
 from autoupdate.sources.url.web import WebSite
-from autoupdate.tables.names import suffix
-from autoupdate.tables.text import head
+from autoupdate.tables.file_names import suffix
+from autoupdate.tables.raw import head
 from autoupdate.tables.unpack import member_sizes
 from autoupdate.tables.web_page import is_web_page
 

@@ -15,8 +15,8 @@ from pathlib import Path
 from typing import Any
 
 from autoupdate.base.limits import Limit
+from autoupdate.tables.raw import BLOCK, head
 from autoupdate.tables.table import Unreadable, reading
-from autoupdate.tables.text import BLOCK, head
 
 _DEFLATE64 = 9
 _TAR_BLOCK = 512

@@ -8,12 +8,12 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from autoupdate.tables.names import suffix
+from autoupdate.tables.file_names import suffix
+from autoupdate.tables.raw import BLOCK, blocks, guess_encoding, head, unusual_text
 from autoupdate.tables.rules import Reading, Rules
 from autoupdate.tables.scratch import Scratch
 from autoupdate.tables.signatures import Signature, signature_of
 from autoupdate.tables.table import Table, Unreadable
-from autoupdate.tables.text import BLOCK, blocks, guess_encoding, head, unusual_text
 
 CONTROL_CHARACTER = re.compile(r"[\0-\x08\x0e-\x19\x1c-\x1f]")
 _FOREIGN_WORD = re.compile(rb"[a-zA-Z]*[\x80-\xff][a-zA-Z\x80-\xff]*")

@@ -9,9 +9,9 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
+from autoupdate.tables.raw import blocks
 from autoupdate.tables.rules import Rules
 from autoupdate.tables.table import Table
-from autoupdate.tables.text import blocks
 from autoupdate.tables.values import is_period
 
 # Its address, or None if it may move; and its content, where bytes stand for a number that the tolerance covers.

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TextIO
 
 from autoupdate.tables.data_file import CONTROL_CHARACTER, DataFile
-from autoupdate.tables.text import BLOCK
+from autoupdate.tables.raw import BLOCK
 
 
 def line_filter(patterns: Sequence[str]) -> Callable[[str], bool]:

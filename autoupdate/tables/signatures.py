@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from autoupdate.tables.text import head, tail
+from autoupdate.tables.raw import head, tail
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from autoupdate.base.errors import UpdateError
 from autoupdate.tables.archives import ARCHIVES, DECOMPRESSORS, Allowance, ArchivedFile, decompress
-from autoupdate.tables.names import VAGUE_ENDINGS, matches, suffix
+from autoupdate.tables.file_names import VAGUE_ENDINGS, matches, suffix
 from autoupdate.tables.scratch import Scratch
 from autoupdate.tables.signatures import ZIP, signature_of
 from autoupdate.tables.table import Unreadable

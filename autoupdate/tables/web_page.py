@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from autoupdate.tables.names import suffix
-from autoupdate.tables.text import head
+from autoupdate.tables.file_names import suffix
+from autoupdate.tables.raw import head
 
 _PRELUDE = re.compile(r"(?:\s|<!--.*?-->|<\?.*?\?>)*+", re.DOTALL)
 _CERTAIN = re.compile(r"(?i)<(!doctype\s+html|html)[\s>]")

@@ -10,10 +10,10 @@ from typing import Any
 from autoupdate.base.errors import UpdateError
 from autoupdate.base.limits import Limit
 from autoupdate.tables.cells import as_json
+from autoupdate.tables.file_names import suffix
 from autoupdate.tables.formats import columnar, format_named, json
 from autoupdate.tables.formats.delimited.dialect import DELIMITERS
 from autoupdate.tables.formats.format import Format
-from autoupdate.tables.names import suffix
 from autoupdate.tables.write_text import Batch, json_array, json_lines, write_text
 
 __all__ = ["DELIMITERS", "PARQUET", "format_of", "write_records", "write_rows"]

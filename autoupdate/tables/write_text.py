@@ -9,7 +9,7 @@ from typing import Any, TextIO
 
 from autoupdate.base.limits import Limit
 from autoupdate.tables.cells import column_as_text
-from autoupdate.tables.names import suffix
+from autoupdate.tables.file_names import suffix
 
 Batch = Sequence[Sequence[Any]]  # Some rows of typed values.
 

@@ -8,7 +8,7 @@ import pytest
 from autoupdate.sources.files.latest import latest, matching
 from autoupdate.sources.files.site import Link
 from autoupdate.sources.files.suggest import glob_for, patterns_for
-from autoupdate.sources.url.page import links_in
+from autoupdate.sources.url.links import links_in
 from tests.compare.samples import zipped
 from tests.sources.outputs import add, failure, leftovers, run, stored
 from tests.support.repo import md5, table

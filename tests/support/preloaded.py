@@ -88,7 +88,7 @@ def _preload(name):
 
 def _preload_our_package():
     import autoupdate
-    from autoupdate.snapshot.schema import Section
+    from autoupdate.snapshot.section import Section
 
     for module in pkgutil.walk_packages(autoupdate.__path__, "autoupdate."):
         if module.name != "autoupdate.__main__":

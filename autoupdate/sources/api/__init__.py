@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import NonNegativeInt, PositiveInt
 
-from autoupdate.snapshot.schema import ANY_CASE, Section, Text
+from autoupdate.snapshot.section import ANY_CASE, Section, Text
 from autoupdate.sources.http.settings import HttpSettings
 from autoupdate.sources.job import Fetched, Job
 from autoupdate.sources.kind import Block, Match, SourceKind

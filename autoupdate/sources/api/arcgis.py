@@ -8,9 +8,9 @@ from urllib.parse import urlsplit
 from autoupdate.base.errors import UpdateError
 from autoupdate.base.redact import safe_url
 from autoupdate.sources.api import Api
+from autoupdate.sources.api.all_pages import at_limit
 from autoupdate.sources.api.page import HAS_MORE, TOTAL, read_json, read_page
 from autoupdate.sources.api.paging import query_of, with_query
-from autoupdate.sources.api.records import at_limit
 from autoupdate.sources.http.client import Client
 from autoupdate.sources.job import Job
 from autoupdate.tables.write import format_of

@@ -9,8 +9,8 @@ from typing import Any
 from autoupdate.base.content import hash_path
 from autoupdate.base.redact import safe_url
 from autoupdate.sources.api import ApiSettings
+from autoupdate.sources.api.all_pages import Reader
 from autoupdate.sources.api.arcgis import Layer
-from autoupdate.sources.api.records import Reader
 from autoupdate.sources.http.client import Client
 from autoupdate.sources.job import Fetched, Job
 from autoupdate.tables.cells import as_json

@@ -4,7 +4,7 @@ from typing import Self
 
 from pydantic import model_validator
 
-from autoupdate.snapshot.schema import Section, Text
+from autoupdate.snapshot.section import Section, Text
 from autoupdate.sources.files.settings import FileSettings
 from autoupdate.sources.job import Fetched, Job
 from autoupdate.sources.kind import Block, Match, SourceKind

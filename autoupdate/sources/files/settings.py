@@ -4,7 +4,7 @@ import re
 
 from pydantic import field_validator
 
-from autoupdate.snapshot.schema import Section, Text
+from autoupdate.snapshot.section import Section, Text
 
 
 class FileSettings(Section):

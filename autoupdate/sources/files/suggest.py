@@ -7,7 +7,7 @@ import re
 from autoupdate.sources.files.latest import latest, matching
 from autoupdate.sources.files.link_dates import MONTH_NAME
 from autoupdate.sources.files.site import Link
-from autoupdate.tables.names import matches
+from autoupdate.tables.file_names import matches
 
 _MOST_PATTERNS = 100
 # Other numbers, as in table1.csv and table2.csv, name different data.

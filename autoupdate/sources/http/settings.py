@@ -5,7 +5,7 @@ from typing import Self
 
 from pydantic import Field, field_validator, model_validator
 
-from autoupdate.snapshot.schema import Section, Text
+from autoupdate.snapshot.section import Section, Text
 
 
 class Auth(Section):

@@ -3,7 +3,7 @@
 import posixpath
 
 from autoupdate.base.errors import UpdateError
-from autoupdate.snapshot.schema import Section, Text, Texts
+from autoupdate.snapshot.section import Section, Text, Texts
 from autoupdate.sources.job import Fetched, Job
 from autoupdate.sources.kind import Block, Match, SourceKind
 

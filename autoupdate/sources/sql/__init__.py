@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from autoupdate.snapshot.schema import Section, Text
+from autoupdate.snapshot.section import Section, Text
 from autoupdate.sources.job import Fetched, Job
 from autoupdate.sources.kind import Block, Match, SourceKind
 
@@ -32,7 +32,7 @@ def _recognise(block: Block[SqlSettings]) -> Match | None:
 
 
 def _fetch(job: Job) -> list[Fetched]:
-    from autoupdate.sources.sql.export import fetch
+    from autoupdate.sources.sql.fetch import fetch
 
     return [fetch(job)]
 

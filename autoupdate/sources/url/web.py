@@ -24,7 +24,7 @@ class WebSite:
         self.url = self._client.url
 
     def links(self) -> list[Link]:
-        from autoupdate.sources.url.page import links_in
+        from autoupdate.sources.url.links import links_in
 
         return links_in(*self._client.get(self.url, lambda answer: (answer.page(), answer.url)))
 

@@ -12,9 +12,9 @@ from autoupdate.tables.data_file import DataFile
 from autoupdate.tables.engine import Session
 from autoupdate.tables.formats.delimited.ending import ending_remark
 from autoupdate.tables.formats.delimited.grid import DelimitedGrid
+from autoupdate.tables.raw import bom_size
 from autoupdate.tables.rules import Reading
 from autoupdate.tables.table import Unreadable
-from autoupdate.tables.text import bom_size
 from autoupdate.tables.write_text import delimited_lines, open_text
 
 _LINE_ENDS = ("\n", "\r")

@@ -14,8 +14,8 @@ from autoupdate.tables.data_file import DataFile
 from autoupdate.tables.engine import Session
 from autoupdate.tables.formats import format_of
 from autoupdate.tables.formats.json import JSON_LINES
+from autoupdate.tables.formats.json.lossless import Part, Place, is_array, is_object, label, to_text
 from autoupdate.tables.formats.json.stream import walk
-from autoupdate.tables.formats.json.values import Part, Place, is_array, is_object, label, to_text
 from autoupdate.tables.write_text import json_array, json_lines, write_text
 
 

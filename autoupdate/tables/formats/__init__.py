@@ -3,9 +3,9 @@
 from pathlib import PurePosixPath
 
 from autoupdate.tables.data_file import DataFile
+from autoupdate.tables.file_names import suffix
 from autoupdate.tables.formats import columnar, delimited, geo, json, plain, sqlite, statistical, workbook, xml
 from autoupdate.tables.formats.format import Format
-from autoupdate.tables.names import suffix
 
 # Where the name doesn't settle it, the first to recognise a file reads it.
 _FORMATS = (

@@ -13,9 +13,9 @@ from autoupdate.tables.engine import Session, file_literal
 from autoupdate.tables.formats.format import Format
 from autoupdate.tables.formats.write_parquet import write_parquet
 from autoupdate.tables.pieces import same_tables
+from autoupdate.tables.raw import head
 from autoupdate.tables.scratch import Scratch
 from autoupdate.tables.table import Contents, Row, Table, reading
-from autoupdate.tables.text import head
 
 _ROW_GROUP = 100_000
 _FEATHER_TO_PARQUET = """

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from autoupdate.tables import signatures
 from autoupdate.tables.data_file import DataFile
+from autoupdate.tables.file_names import suffix
 from autoupdate.tables.formats.columnar import arrow_to_parquet, read_parquet
 from autoupdate.tables.formats.format import Format
-from autoupdate.tables.names import suffix
 from autoupdate.tables.pieces import same_tables
+from autoupdate.tables.raw import head
 from autoupdate.tables.table import Contents, Geometry, Remark, reading
-from autoupdate.tables.text import head
 
 _SIDECARS = (".shx", ".dbf", ".prj", ".cpg")
 _NO_EXTRA = Remark("note", "bytes", "was compared by bytes. To check its layers, install the geo extra.")

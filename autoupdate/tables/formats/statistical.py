@@ -12,9 +12,9 @@ from typing import Any
 from autoupdate.tables.data_file import DataFile
 from autoupdate.tables.formats.format import Format
 from autoupdate.tables.pieces import same_tables
+from autoupdate.tables.raw import head, tail
 from autoupdate.tables.scratch import Spool
 from autoupdate.tables.table import Contents, Remark, Table, reading
-from autoupdate.tables.text import head, tail
 
 _SCRIPT = Path(__file__).with_name("statistical_child.py")
 _TRANSPORT_RECORD = 80

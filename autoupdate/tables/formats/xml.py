@@ -11,12 +11,12 @@ from xml.parsers import expat
 from autoupdate.tables.data_file import DataFile
 from autoupdate.tables.formats.format import Format
 from autoupdate.tables.formats.json.collect import Collector
+from autoupdate.tables.formats.json.lossless import Part, Place, label
 from autoupdate.tables.formats.json.same import pieces
-from autoupdate.tables.formats.json.values import Part, Place, label
 from autoupdate.tables.pieces import same_pieces
+from autoupdate.tables.raw import blocks
 from autoupdate.tables.same_text import same_text
 from autoupdate.tables.table import Contents, reading
-from autoupdate.tables.text import blocks
 
 _ENDINGS = (".xml", ".gml", ".kml", ".rdf", ".rss", ".atom", ".gpx", ".svg")
 _DEEPEST = 200

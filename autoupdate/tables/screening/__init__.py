@@ -1,10 +1,10 @@
 """Is this data at all? Asked of every file, whatever its format, before it is read."""
 
 from autoupdate.tables.data_file import DataFile
+from autoupdate.tables.raw import blocks, head, tail
 from autoupdate.tables.screening.error_report import ends_in_report, error_report_in
 from autoupdate.tables.signatures import promised_by
 from autoupdate.tables.table import NoData, Remark, Unreadable
-from autoupdate.tables.text import blocks, head, tail
 
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 _LONG_PADDING = 1 << 12

@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from autoupdate.tables.data_file import DataFile
-from autoupdate.tables.text import tail
+from autoupdate.tables.raw import tail
 from autoupdate.tables.values import is_number
 
 _USUAL_REPORT = 1 << 16

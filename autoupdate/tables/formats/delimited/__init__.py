@@ -6,12 +6,12 @@ from itertools import chain
 from pathlib import Path
 
 from autoupdate.tables.data_file import DataFile
+from autoupdate.tables.file_names import suffix
 from autoupdate.tables.formats.delimited.dialect import DELIMITERS, is_clearly_delimited, may_be_delimited
 from autoupdate.tables.formats.delimited.ending import ending_remark
 from autoupdate.tables.formats.delimited.grid import DelimitedGrid, GridTable
 from autoupdate.tables.formats.delimited.same import same
 from autoupdate.tables.formats.format import Format
-from autoupdate.tables.names import suffix
 from autoupdate.tables.table import Contents, Remark
 from autoupdate.tables.write_text import Batch, delimited_lines, write_text
 

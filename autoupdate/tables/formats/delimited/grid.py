@@ -16,10 +16,10 @@ from autoupdate.tables.data_file import DataFile
 from autoupdate.tables.footer import footer_start, last_rows_needed
 from autoupdate.tables.formats.delimited.dialect import LONGEST_LINE, find_dialect, may_be_delimited
 from autoupdate.tables.header import find_heading, rows_needed
+from autoupdate.tables.raw import bom_size, tail
 from autoupdate.tables.same_text import line_filter
 from autoupdate.tables.screening import describe
 from autoupdate.tables.table import Lines, Row, Table, Unreadable, reading
-from autoupdate.tables.text import bom_size, tail
 
 _END = "\0end\0"
 _TOP_CHARACTERS = 1 << 22

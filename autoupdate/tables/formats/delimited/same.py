@@ -9,8 +9,8 @@ from pathlib import Path
 from autoupdate.tables.data_file import DataFile
 from autoupdate.tables.formats.delimited.grid import DelimitedGrid
 from autoupdate.tables.pieces import Piece, row_pieces, same_pieces
+from autoupdate.tables.raw import BLOCK, blocks, bom_size, has_open_quote, head
 from autoupdate.tables.same_text import same_utf8
-from autoupdate.tables.text import BLOCK, blocks, bom_size, has_open_quote, head
 
 
 def same(old: DataFile, new: DataFile) -> bool:

@@ -12,9 +12,9 @@ from autoupdate.tables.formats.json.collect import Collector
 from autoupdate.tables.formats.json.same import pieces
 from autoupdate.tables.formats.json.stream import walk
 from autoupdate.tables.pieces import same_pieces
+from autoupdate.tables.raw import blocks
 from autoupdate.tables.same_text import same_text
 from autoupdate.tables.table import Contents, reading
-from autoupdate.tables.text import blocks
 from autoupdate.tables.write_text import Batch, json_array, json_lines, write_text
 
 Layout = Callable[[Iterable[Sequence[str]]], Iterator[str]]

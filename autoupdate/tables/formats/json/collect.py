@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from autoupdate.tables.data_file import DataFile
+from autoupdate.tables.formats.json.lossless import Part, Place, is_object, label, to_text
 from autoupdate.tables.formats.json.records import Records, TooManyColumns
 from autoupdate.tables.formats.json.shapes import MANY_RECORDS, MANY_VALUES, USUAL_PLACES, is_aside, is_row
-from autoupdate.tables.formats.json.values import Part, Place, is_object, label, to_text
 from autoupdate.tables.screening.incomplete import incompleteness
 from autoupdate.tables.table import Contents, Remainder, Remark, Table
 

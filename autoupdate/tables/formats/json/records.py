@@ -6,8 +6,8 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from autoupdate.tables.data_file import DataFile
+from autoupdate.tables.formats.json.lossless import is_array, is_object, to_text
 from autoupdate.tables.formats.json.shapes import GEOMETRY, USUAL_PLACES, fields, is_aside, is_nested_table
-from autoupdate.tables.formats.json.values import is_array, is_object, to_text
 from autoupdate.tables.scratch import Spool, abridged, fingerprint
 from autoupdate.tables.table import Geometry, Row, Table
 from autoupdate.tables.values import is_value

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from operator import itemgetter
 from typing import Any
 
+from autoupdate.tables.formats.json.lossless import Part, is_array, is_object, label, to_text
 from autoupdate.tables.formats.json.shapes import is_feature
-from autoupdate.tables.formats.json.values import Part, is_array, is_object, label, to_text
 from autoupdate.tables.pieces import Piece, key_columns
 from autoupdate.tables.rules import Rules
 

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any
 
 from autoupdate.tables.data_file import DataFile
-from autoupdate.tables.formats.json.values import Place, is_array, is_object, label
+from autoupdate.tables.formats.json.lossless import Place, is_array, is_object, label
 
 MEMBERS_NEEDED = 51  # Up to 50 arrays in one object are each a table. Past that, their keys are data.
 GEOMETRY = "geometry"

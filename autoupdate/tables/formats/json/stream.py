@@ -8,8 +8,8 @@ from itertools import chain, islice
 from typing import Any, TextIO
 
 from autoupdate.tables.data_file import DataFile
+from autoupdate.tables.formats.json.lossless import Packed, Part, Place, decode
 from autoupdate.tables.formats.json.shapes import MEMBERS_NEEDED, is_keyed
-from autoupdate.tables.formats.json.values import Packed, Part, Place, decode
 from autoupdate.tables.table import reading
 
 # Is offered a place, and the text of many records there as one array or object, or as lines. It may take them all, and

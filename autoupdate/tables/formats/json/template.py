@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any, Literal
 import msgspec
 from msgspec import Raw
 
+from autoupdate.tables.formats.json.lossless import decode
 from autoupdate.tables.formats.json.shapes import GEOMETRY, is_feature, spreads
-from autoupdate.tables.formats.json.values import decode
 
 if TYPE_CHECKING:
     from autoupdate.tables.formats.json.records import Columns

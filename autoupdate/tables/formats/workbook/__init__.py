@@ -13,9 +13,9 @@ from autoupdate.tables.formats.workbook.sheets import ONE_AT_A_TIME, as_texts, s
 from autoupdate.tables.formats.workbook.written import Rows, written_sheets
 from autoupdate.tables.header import find_heading, rows_needed
 from autoupdate.tables.pieces import Piece, equal, row_pieces, same_pieces
+from autoupdate.tables.raw import head, tail
 from autoupdate.tables.rules import Rules
 from autoupdate.tables.table import Contents, Row, reading
-from autoupdate.tables.text import head, tail
 
 _ENDINGS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 

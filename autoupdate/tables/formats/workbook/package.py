@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 
 from autoupdate.tables.archives import Allowance
 from autoupdate.tables.formats.workbook.written import local_name, sheet_parts
-from autoupdate.tables.text import BLOCK
+from autoupdate.tables.raw import BLOCK
 
 _PACKAGING = re.compile(r"docProps/.*|meta\.xml|settings\.xml|Thumbnails/.*|.*/")
 _REWRITTEN_ON_SAVE = re.compile(

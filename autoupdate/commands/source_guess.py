@@ -17,7 +17,7 @@ from autoupdate.base.escape import one_line
 from autoupdate.commands.add import Addition
 from autoupdate.snapshot.problems import explain
 from autoupdate.snapshot.settings import Settings
-from autoupdate.tables.names import SERVER_SCRIPTS, suffix
+from autoupdate.tables.file_names import SERVER_SCRIPTS, suffix
 from autoupdate.workspace.checkout import Checkout
 from autoupdate.workspace.lookup import from_root
 

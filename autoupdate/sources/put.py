@@ -2,7 +2,7 @@
 
 from autoupdate.base.content import hash_path
 from autoupdate.base.disk import copy
-from autoupdate.snapshot.schema import Section
+from autoupdate.snapshot.section import Section
 from autoupdate.sources.job import Fetched, Job
 from autoupdate.sources.kind import Block, Match, SourceKind
 
