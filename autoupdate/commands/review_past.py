@@ -11,7 +11,7 @@ from autoupdate.model.state import State
 from autoupdate.snapshot.update import Output, Snapshot
 from autoupdate.workspace.checkout import Checkout
 from autoupdate.workspace.ledger import Ledger
-from autoupdate.workspace.past import history_of, judging_with_past, when_base_had
+from autoupdate.workspace.past import BaseLog, history_of, judging_with_past
 
 
 class Past:
@@ -28,7 +28,7 @@ class Past:
             return judging
         remembered = history_of(state, before).had(snapshot.md5)
         time = remembered.time if remembered else None
-        time = time or when_base_had(self._remote, self._base, before, snapshot.md5, deepen=True)
+        time = time or BaseLog(self._remote, self._base).when_it_had(before, snapshot.md5, deepen=True)
         if time:
             return replace(judging, returns_to=f"the version of {time.day} {time:%B %Y}")
         return replace(judging, returns_to="an earlier version") if remembered else judging

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from autoupdate.base.content import Pointer
 from autoupdate.base.errors import UpdateError
-from autoupdate.forge import Pull
+from autoupdate.forge import Forge, Pull
 from autoupdate.forge.budget import BudgetSpent
 from autoupdate.model.state import EndedPull
 from autoupdate.model.trailers import Record, parse
@@ -17,7 +17,7 @@ from autoupdate.proposal import body
 from autoupdate.proposal.pulls import title_of
 from autoupdate.proposal.survey import ProposalState, Survey, record_of_pointers
 from autoupdate.snapshot.update import Update
-from autoupdate.workspace.checkout import Workspace
+from autoupdate.workspace.ledger import Ledger
 
 _REMEMBERED_PULLS = 20  # For each branch.
 _RECENTLY_ENDED = 300
@@ -28,12 +28,12 @@ _FEW_QUESTIONS = 3
 class EndedPulls:
     """The latest to end are listed once a run. Older ones come from the run state, and else from the forge."""
 
-    def __init__(self, workspace: Workspace, survey: Survey) -> None:
-        self._workspace = workspace
+    def __init__(self, survey: Survey, forge: Forge | None, ledger: Ledger, updates: Sequence[Update]) -> None:
+        self._ledger = ledger
         self._survey = survey
         self._open = {pull.number for pull in survey.open_pulls}
-        self._updates = {update.branch: update for update in workspace.updates}
-        self._forge = workspace.forge
+        self._updates = {update.branch: update for update in updates}
+        self._forge = forge
         self._lock = threading.Lock()
         self._listed: list[EndedPull] | None = None
         self._is_all = False
@@ -57,7 +57,7 @@ class EndedPulls:
             refused=_refusals(update, records),
             reverted=_reverted(update, records),
             last_closed=parse(own[-1].trailers) if own and not own[-1].merged else None,
-            merged_tip=self._workspace.remote.pull_head(merged[-1]) if merged else None,
+            merged_tip=self._survey.remote.pull_head(merged[-1]) if merged else None,
             ended_pulls=tuple(own),
         )
 
@@ -67,7 +67,7 @@ class EndedPulls:
         self._listed = self._read(pulls)
 
     def _own(self, update: Update) -> list[EndedPull]:
-        state = self._workspace.ledger[update.slug]
+        state = self._ledger[update.slug]
         own = [*(state.ended_pulls or ()), *(pull for pull in self._listed or () if pull.branch == update.branch)]
         accounted_for = {None, *self._open, *(pull.number for pull in own)}
         if not self._is_all and (state.ended_pulls is None or state.last_number not in accounted_for):
@@ -80,14 +80,14 @@ class EndedPulls:
         if self._forge.budget.left < self._forge.budget.at_start / 4:  # Or nothing is left to propose with.
             raise BudgetSpent
         self._questions += 1
-        in_all = sum(ref.startswith("refs/pull/") for ref in self._workspace.remote.refs.copy())
+        in_all = sum(ref.startswith("refs/pull/") for ref in self._survey.remote.refs.copy())
         if self._questions > _FEW_QUESTIONS and self._questions * _PAGE > in_all:
             self._list(sys.maxsize)
             return [pull for pull in self._listed or () if pull.branch == update.branch]
         return self._read(self._forge.ended_on(update.branch, title_of(update), _REMEMBERED_PULLS))
 
     def _read(self, pulls: Sequence[Pull]) -> list[EndedPull]:
-        remote, history = self._workspace.remote, self._survey.history
+        remote, history = self._survey.remote, self._survey.history
         ours = {pull.number: pull for pull in pulls if self._survey.may_be_ours(pull)}
         wanted = _worth_reading(ours.values())
         for pull in wanted:
@@ -105,7 +105,7 @@ class EndedPulls:
 
     def _remembered_trailers(self, pull: EndedPull) -> str:
         update = self._updates.get(pull.branch)
-        remembered = self._workspace.ledger[update.slug].ended_pulls if update else None
+        remembered = self._ledger[update.slug].ended_pulls if update else None
         # One that was closed may have been reopened for other data, and closed again.
         same = (known for known in remembered or () if known.number == pull.number)
         return next((known.trailers for known in same if known.merged or known.time == pull.time), "")

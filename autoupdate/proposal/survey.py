@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from autoupdate.base.content import Pointer, digest
 from autoupdate.base.errors import UpdateError
 from autoupdate.forge import Pull
+from autoupdate.git.remote import Remote
 from autoupdate.git.tree import Tree
 from autoupdate.model.state import EndedPull
 from autoupdate.model.trailers import Entry, Record, parse
@@ -18,8 +19,9 @@ from autoupdate.snapshot.dependents import overlap
 from autoupdate.snapshot.document import Document
 from autoupdate.snapshot.fields import block_place
 from autoupdate.snapshot.group_settings import GroupSettings
+from autoupdate.snapshot.project import FILE
 from autoupdate.snapshot.update import BRANCH_PREFIX, Output, Snapshot, Update, file_of, slug_of
-from autoupdate.workspace.checkout import Workspace
+from autoupdate.workspace.checkout import Checkout
 
 _REPORT_FORMAT = 2  # A report in an older format came from fewer checks, so its proposal is checked again.
 _ONE_PAGE = 50  # Of pull requests.
@@ -82,9 +84,19 @@ class ProposalState:
 class Survey:
     """The remote's branches, as of its last refresh, and the forge's open pull requests."""
 
-    def __init__(self, workspace: Workspace, pulls: Iterable[Pull] | None = None) -> None:
-        self._workspace = workspace
-        self._remote, self._forge = workspace.remote, workspace.forge
+    def __init__(
+        self,
+        checkout: Checkout,
+        remote: Remote,
+        base_branch: str,
+        base_commit: str | None,
+        pulls: Iterable[Pull] | None = None,
+    ) -> None:
+        """`checkout` reads `base_commit`. The base itself may move on during the run."""
+        self._checkout = checkout
+        self.remote, self._forge = remote, checkout.forge
+        self.base_branch = base_branch
+        self._base_commit = base_commit
         if pulls is None:
             pulls = self._forge.open_pulls() if self._forge else []
         self._adopt(pulls)
@@ -92,15 +104,15 @@ class Survey:
     def _adopt(self, pulls: Iterable[Pull]) -> None:
         self.open_pulls = sorted(pulls, key=lambda pull: -pull.number)
         self._pulls = {pull.branch: pull for pull in self.open_pulls}
-        moved = None if self._remote.is_local else self._remote.tip(self._workspace.base)
-        self.base = moved or self._workspace.base_commit
-        self.history = BranchLog(self._remote, self.base or "")
+        moved = None if self.remote.is_local else self.remote.tip(self.base_branch)
+        self.base = moved or self._base_commit
+        self.history = BranchLog(self.remote, self.base or "")
 
     def look_again(self) -> None:
         # Refs first: a branch that moves after this breaks our lease, while a pull request has no such guard.
-        self._remote.refresh()
+        self.remote.refresh()
         self._adopt(self._open_now())
-        self._remote.catch_up(self.base)
+        self.remote.catch_up(self.base)
 
     def _open_now(self) -> list[Pull]:
         if not self._forge:
@@ -116,7 +128,7 @@ class Survey:
         then, now = standing.pull, self._pulls.get(update.branch)
         if standing.error:
             return standing
-        if standing.lease != self._remote.tip(update.branch):
+        if standing.lease != self.remote.tip(update.branch):
             return None
         if then and now and (then.number, then.base) == (now.number, now.base):
             return replace(standing, pull=now)
@@ -124,17 +136,17 @@ class Survey:
 
     def awaits_its_pull(self, update: Update, standing: ProposalState) -> bool:
         """Whether another run has pushed a new proposal since, and has yet to open its pull request."""
-        was_pushed = self._remote.tip(update.branch) not in (None, standing.lease)
+        was_pushed = self.remote.tip(update.branch) not in (None, standing.lease)
         return bool(self._forge) and was_pushed and not standing.pull and update.branch not in self._pulls
 
     def standings(self, updates: Sequence[Update]) -> dict[str, ProposalState]:
         tips = {update.name: tip for update in updates if self.base and (tip := self._tip(update.branch))}
-        self._remote.fetch([self.base, *tips.values()], history=bool(tips))
+        self.remote.fetch([self.base, *tips.values()], history=bool(tips))
         commits = self.history.commits(tips.values())
         standings = {}
         for update in updates:
             standing = ProposalState(
-                self._remote.tip(update.branch), private_repository=self._workspace.private_repository
+                self.remote.tip(update.branch), private_repository=self._checkout.private_repository
             )
             try:
                 standings[update.name] = (
@@ -146,9 +158,9 @@ class Survey:
 
     def _tip(self, branch: str) -> str | None:
         if not self._forge:
-            return self._remote.tip(branch)
+            return self.remote.tip(branch)
         pull = self._pulls.get(branch)
-        return (self._remote.tip(branch) or self._remote.pull_head(pull.number)) if pull else None
+        return (self.remote.tip(branch) or self.remote.pull_head(pull.number)) if pull else None
 
     def _read(self, update: Update, standing: ProposalState, tip: Commit) -> ProposalState:
         pull, record = self._pulls.get(update.branch), parse(tip.message)
@@ -156,7 +168,7 @@ class Survey:
             return standing
         commits = self.history.unmerged(tip.sha)
         record = newest_record(commits)
-        if pull and pull.base != self._workspace.base:
+        if pull and pull.base != self.base_branch:
             raise UpdateError(
                 f"pull request {pull.number} goes into {pull.base}. Run with --base {pull.base}, or close it."
             )
@@ -187,7 +199,7 @@ class Survey:
             outputs = self.outputs_at([path], tip)
             # Data that git keeps can be edited without its pointer.
             is_touched = path in touched or any(overlap(output.path, each) for output in outputs for each in touched)
-            stores = self._workspace.stores
+            stores = self._checkout.stores
             if is_touched and entry.pointer not in [stores.as_committed(output, tip).pointer for output in outputs]:
                 keys.add(key)
         return frozenset(keys)
@@ -195,19 +207,19 @@ class Survey:
     def _pushed_settings(self, files: Iterable[str], record: Record | None, tip: str) -> tuple[str, ...]:
         if record and record.folder:  # A dated proposal takes the block out of these files itself.
             return ()
-        on_base, on_branch = (tree.read(files) for tree in (self._workspace.tree, Tree(self._remote.git, tip)))
+        on_base, on_branch = (tree.read(files) for tree in (self._checkout.tree, Tree(self.remote.git, tip)))
         return tuple(sorted(p for p in on_branch if p in on_base and _block(p, on_branch[p]) != _block(p, on_base[p])))
 
     def outputs_at(self, files: Iterable[str], commit: str) -> list[Output]:
         outputs = []
-        for path, source in Tree(self._remote.git, commit).read(files).items():
+        for path, source in Tree(self.remote.git, commit).read(files).items():
             with suppress(UpdateError):  # A file that we have to edit is reported then.
-                outputs += self._workspace.layout.outputs(Document(path, source))
+                outputs += self._checkout.layout.outputs(Document(path, source))
         return outputs
 
     def orphans(self) -> list[Update]:
         """Our open pull requests whose update no longer exists."""
-        updates = self._workspace.updates
+        updates = self._checkout.updates
         if any(update.nameless for update in updates):
             return []
         known = {update.branch for update in updates}
@@ -215,7 +227,7 @@ class Survey:
         broken = {file for update in updates if update.errors for file in update.files}
         strays = [pull for pull in self._pulls.values() if self.may_be_ours(pull) and pull.branch not in known]
         tips = {pull.branch: tip for pull in strays if body.stamp_of(pull) and (tip := self._tip(pull.branch))}
-        self._remote.fetch([self.base, *tips.values()], history=bool(tips))
+        self.remote.fetch([self.base, *tips.values()], history=bool(tips))
         records = {branch: newest_record(self.history.unmerged(tip)) for branch, tip in tips.items()}
         return [
             Update(record.name, (), (), GroupSettings())
@@ -224,8 +236,15 @@ class Survey:
             if broken.isdisjoint(map(file_of, record.entries))
         ]
 
+    def overtaken(self, updates: Iterable[Update]) -> list[Update]:
+        """Those whose files changed on the base while they were being fetched."""
+        if self.base == self._base_commit:
+            return []
+        edited = self.remote.git.changed_paths(str(self._base_commit), str(self.base))
+        return [update for update in updates if FILE in edited or update.is_touched_by(edited) or not update.files]
+
     def may_be_ours(self, pull: Pull) -> bool:
-        return pull.branch.startswith(BRANCH_PREFIX) and pull.base == self._workspace.base
+        return pull.branch.startswith(BRANCH_PREFIX) and pull.base == self.base_branch
 
 
 def _block(path: str, source: bytes) -> object:

@@ -6,6 +6,7 @@ from functools import partial
 
 from autoupdate.base import clock, log
 from autoupdate.base.errors import UpdateError
+from autoupdate.forge import Forge
 from autoupdate.model import health, staleness
 from autoupdate.model.results import Outcome, Result
 from autoupdate.model.state import Message, State
@@ -13,18 +14,24 @@ from autoupdate.report import alerts
 from autoupdate.run import notify
 from autoupdate.run.dashboard_issue import Dashboard
 from autoupdate.run.outbox import TO_DASHBOARD, Outbox, recipient_of
+from autoupdate.snapshot.project import ProjectSettings
 from autoupdate.snapshot.update import Update
-from autoupdate.workspace.checkout import Workspace
+from autoupdate.workspace.ledger import Ledger
 
 
 class Announcer:
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
+    def __init__(
+        self, settings: ProjectSettings, updates: Sequence[Update], ledger: Ledger, forge: Forge | None
+    ) -> None:
+        self._settings = settings
+        self._updates = updates
+        self._ledger = ledger
+        self._forge = forge
         self._outbox = Outbox()
         self._to_remember: dict[str, dict[str, object]] = {}  # Fields of the run state, by slug.
         self._dashboard: Dashboard | None = None
-        has_issues = workspace.forge and workspace.forge.repository.get("has_issues", True)
-        self._wants_dashboard = bool(has_issues and workspace.project.settings.dashboard and workspace.updates)
+        has_issues = forge and forge.repository.get("has_issues", True)
+        self._wants_dashboard = bool(has_issues and settings.dashboard and updates)
 
     def proposals(self, results: Sequence[Result]) -> None:
         """Called as soon as they are published, since the job may be ended before the run is through."""
@@ -36,12 +43,11 @@ class Announcer:
             self._outbox.send_to_chat()
             self._save()
 
-    def finish(self, results: Sequence[Result]) -> None:
+    def finish(self, results: Sequence[Result], *, is_whole_run: bool) -> None:
         """Called once the results are in the run state."""
-        workspace = self._workspace
-        if workspace.forge and self._wants_dashboard:
+        if self._forge and self._wants_dashboard:
             with _optional("update the dashboard"):
-                self._dashboard = Dashboard(workspace, workspace.forge)
+                self._dashboard = Dashboard(self._forge, self._ledger, self._updates)
                 self._dashboard.refresh()
         for result in results:
             state = self._take_unsent(result.update)
@@ -52,14 +58,15 @@ class Announcer:
             with _optional("send an alert, so the next run tries again"):
                 self._outbox.post_on(self._dashboard)
         self._save()
-        _beat(workspace, results)
+        if is_whole_run:
+            _beat(self._settings.heartbeat, results)
 
     def _urls(self, update: Update) -> list[str]:
-        return list(dict.fromkeys([*self._workspace.project.settings.notify_urls, *update.settings.notify_urls]))
+        return list(dict.fromkeys([*self._settings.notify_urls, *update.settings.notify_urls]))
 
     def _take_unsent(self, update: Update) -> State:
         """Puts what earlier runs could not send into the outbox, and returns the update's state."""
-        state = self._workspace.ledger[update.slug]
+        state = self._ledger[update.slug]
         if update.slug not in self._to_remember:
             self._to_remember[update.slug] = {}
             self._outbox.add(update, self._urls(update), state.unsent)
@@ -104,18 +111,17 @@ class Announcer:
             for slug, fields in self._to_remember.items()
         }
         with _optional("save the run state"):
-            self._workspace.ledger.save(edits)
+            self._ledger.save(edits)
 
 
 def _with(values: dict[str, object], state: State) -> State:
     return state.model_copy(update=values)
 
 
-def _beat(workspace: Workspace, results: Sequence[Result]) -> None:
-    url = workspace.project.settings.heartbeat
+def _beat(url: str | None, results: Sequence[Result]) -> None:
     tried = [result for result in results if result.tried or result.outcome is Outcome.FAILED]
     all_failed = bool(tried) and all(result.outcome is Outcome.FAILED for result in tried)
-    if url and not workspace.options.is_filtered and not all_failed:
+    if url and not all_failed:
         with _optional("send the heartbeat"):
             notify.heartbeat(url)
 

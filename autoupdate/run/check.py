@@ -3,27 +3,25 @@
 import posixpath
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property
 
-from autoupdate.base import clock
-from autoupdate.base.content import digest
 from autoupdate.base.errors import UpdateError
 from autoupdate.checks.check import Judging
 from autoupdate.checks.history import KEPT
 from autoupdate.checks.rollback import rollback
 from autoupdate.checks.verdict import weighed
 from autoupdate.compare import Finding
+from autoupdate.model.options import Options
 from autoupdate.model.results import Member, Outcome, Result
 from autoupdate.model.state import State
 from autoupdate.model.trailers import Entry, Record
-from autoupdate.proposal.files import dated_copies, in_version
-from autoupdate.proposal.survey import ProposalState
+from autoupdate.proposal.files import in_version
+from autoupdate.run.basis import Basis
 from autoupdate.run.expect_command import PASSED, command_findings
 from autoupdate.snapshot.dependents import newer_version
-from autoupdate.snapshot.update import Snapshot, Update
-from autoupdate.workspace.against_stored import compare_with, rule_files
-from autoupdate.workspace.checkout import Workspace
-from autoupdate.workspace.past import history_of, judging_with_past, when_base_had
+from autoupdate.snapshot.update import Snapshot
+from autoupdate.sources.checkouts import ScratchCheckouts
+from autoupdate.workspace.against_stored import compare_with
+from autoupdate.workspace.past import BaseLog, history_of, judging_with_past
 
 
 def _needs_a_person(member: Member) -> bool:
@@ -32,51 +30,28 @@ def _needs_a_person(member: Member) -> bool:
 
 
 class Checker:
-    def __init__(self, workspace: Workspace, update: Update, standing: ProposalState) -> None:
-        self._workspace = workspace
-        self._stores = workspace.stores
-        self._update = update
-        self._standing = standing
-        self._before = standing.record or Record(update.name)
-        self._folder = self._before.folder  # An open proposal keeps its folder, and its way of versioning.
-        if not self._before.basis and update.settings.versioning == "dated":
-            self._folder = clock.today()
-
-    @cached_property
-    def basis(self) -> str:
-        """A fingerprint of all that the verdict depends on, other than the new data."""
-        snapshots, tree = self._update.snapshots, self._workspace.tree
-        judged_by = {"key", "ignore", "read", "checks", "expect"}
-        rules: dict[str, list[object]] = {
-            s.key: [s.md5, s.public, s.settings.model_dump(include=judged_by, exclude_defaults=True)] for s in snapshots
-        }
-        for snapshot in snapshots:
-            if (edited := self._stores.basis(snapshot)) is not None:
-                rules[snapshot.key].append(edited)
-        originals = tree.read(dated_copies(tree, snapshots, self._folder).values()) if self._folder else {}
-        return digest([rules, originals | tree.read(path for s in snapshots for path in rule_files(tree, s))])
-
-    @property
-    def is_current(self) -> bool:
-        """Whether the open proposal's verdict still stands. Automerge takes no other."""
-        if self._standing.is_from_another_source(self._update):
-            return False
-        return self._before.basis == self.basis and self._standing.is_described(self._update)
-
-    @property
-    def could_follow_a_revert(self) -> bool:
-        """Whether checking the open proposal again takes the ended pull requests, which tell of reverts."""
-        if not self._standing.is_open or not self._update.settings.automerge:
-            return False
-        entries = self._before.entries
-        base_moved = any(entries[s.key].was != s.md5 for s in self._update.snapshots if s.key in entries)
-        return base_moved or "refused" in self._before.holds or not self._before.basis
+    def __init__(
+        self,
+        basis: Basis,
+        state: State,
+        base_log: BaseLog,
+        checkouts: ScratchCheckouts,
+        options: Options,
+    ) -> None:
+        self._basis = basis
+        self._update, self._standing = basis.update, basis.standing
+        self._tree, self._stores = basis.tree, basis.stores
+        self._before, self._folder = basis.record, basis.folder
+        self._state = state
+        self._base_log = base_log
+        self._checkouts = checkouts
+        self._options = options
 
     def measure(self, result: Result) -> Result:
         """Compares what was downloaded with the base, unless that very content has been through the checks."""
 
         def measured(member: Member) -> Member:
-            is_checked = member.pointer == self._standing.proposed(member.snapshot) and self.is_current
+            is_checked = member.pointer == self._standing.proposed(member.snapshot) and self._basis.is_current
             return self._compared(member) if member.content and not is_checked else member
 
         return result.for_each_member(measured)
@@ -85,8 +60,10 @@ class Checker:
         """Gives a new proposal its verdict, and an open one a new verdict where the old may be out of date."""
         # What kept the checks from running may have passed.
         worth_another_try = result.tried and self._standing.held and "unchecked" in self._before.holds
-        is_to_be_shown = bool(self._workspace.options.html)
-        is_stale = result.outcome is Outcome.PENDING and (worth_another_try or is_to_be_shown or not self.is_current)
+        is_to_be_shown = bool(self._options.html)
+        is_stale = result.outcome is Outcome.PENDING and (
+            worth_another_try or is_to_be_shown or not self._basis.is_current
+        )
         if result.outcome is not Outcome.PROPOSED and not is_stale:
             return result
         if taken := self._taken_folder():
@@ -97,7 +74,7 @@ class Checker:
         return result if result.outcome is Outcome.FAILED else replace(result, record=self._record(result))
 
     def _with_commands(self, result: Result) -> Result:
-        findings = command_findings(self._workspace, result)
+        findings = command_findings(self._stores, self._checkouts, result)
 
         def with_finding(member: Member) -> Member:
             if not (finding := findings.get(member.snapshot.key)):
@@ -107,11 +84,7 @@ class Checker:
         return result.for_each_member(with_finding)
 
     def _judging(self, snapshot: Snapshot) -> Judging:
-        return judging_with_past(self._workspace.tree, snapshot, self._state)
-
-    @cached_property
-    def _state(self) -> State:
-        return self._workspace.ledger[self._update.slug]
+        return judging_with_past(self._tree, snapshot, self._state)
 
     def _weighed(self, finding: Finding, member: Member) -> Finding:
         finding = weighed(finding, self._judging(member.snapshot))
@@ -122,7 +95,7 @@ class Checker:
     def _record(self, result: Result) -> Record:
         holds = dict.fromkeys(f.check for member in result.members for f in member.findings if f.verdict == "hold")
         entries = {member.snapshot.key: self._entry(member) for member in result.members}
-        record = Record(self._update.name, entries, tuple(holds), self.basis, self._folder)
+        record = Record(self._update.name, entries, tuple(holds), self._basis.fingerprint, self._folder)
         is_vouched_for = any(finding.pattern == PASSED.pattern for m in result.members for finding in m.findings)
         return replace(record, not_checked=not is_vouched_for and any(map(_needs_a_person, result.changed)))
 
@@ -136,7 +109,7 @@ class Checker:
         """Always against the base, so that a slow decline can't hide behind the open proposal."""
         snapshot = member.snapshot
         assert member.content
-        judging, profile = self._judging(snapshot), bool(self._workspace.options.html)
+        judging, profile = self._judging(snapshot), bool(self._options.html)
         comparison = compare_with(self._stores, snapshot, member.content, snapshot, judging, profile=profile)
         if comparison.verdict == "fail" and not comparison.same:
             causes = " ".join(finding.text(False) for finding in comparison.findings if finding.verdict == "fail")
@@ -149,7 +122,7 @@ class Checker:
             return None
         folders = {posixpath.dirname(in_version(s.file, s.folder, self._folder)) + "/" for s in self._update.snapshots}
         return next(
-            (folder for folder in sorted(folders) if any(p.startswith(folder) for p in self._workspace.tree.paths)),
+            (folder for folder in sorted(folders) if any(p.startswith(folder) for p in self._tree.paths)),
             None,
         )
 
@@ -169,17 +142,17 @@ class Checker:
 
     def _rollback(self, member: Member) -> list[Finding]:
         """Whatever the base once had is in the store, so git's history is searched only for such content."""
-        snapshot, pointer, workspace = member.snapshot, member.pointer, self._workspace
-        if not pointer or not snapshot.pointer or not workspace.base_commit or member.refused:
+        snapshot, pointer = member.snapshot, member.pointer
+        if not pointer or not snapshot.pointer or not self._base_log.commit or member.refused:
             return []
         history = history_of(self._state, snapshot)
         remembered = history.had(pointer.md5)
         time = remembered.time if remembered else None
         was_cleared = pointer == self._standing.proposed(snapshot) and "rollback" not in self._before.holds
-        could_be_old = len(history.accepted) < KEPT if snapshot.in_git else workspace.stores.has(snapshot, pointer)
-        if not time and (remembered or could_be_old or not workspace.options.publishes):
+        could_be_old = len(history.accepted) < KEPT if snapshot.in_git else self._stores.has(snapshot, pointer)
+        if not time and (remembered or could_be_old or not self._options.publishes):
             deepen = not was_cleared and not snapshot.in_git
-            time = when_base_had(workspace.remote, workspace.base_commit, snapshot, pointer.md5, deepen=deepen)
+            time = self._base_log.when_it_had(snapshot, pointer.md5, deepen=deepen)
         if not time and not remembered:
             return []
         return [rollback(f"the version of {time.day} {time:%B %Y}" if time else "an earlier version")]
@@ -192,9 +165,9 @@ class Checker:
             yield "hand_edit", edited
         elif self._follows_a_revert(member):
             yield "refused", "A person reverted or replaced the last merged version. This one may bring its fault back."
-        if not self._folder and (newer := newer_version(self._workspace.tree, snapshot)):
+        if not self._folder and (newer := newer_version(self._tree, snapshot)):
             yield "newer_version", f"A newer version exists: {newer}. The block may belong there."
-        upload = self._workspace.options.upload
+        upload = self._options.upload
         if not snapshot.appends and not (upload and upload.append):
             return
         # Rows that were left behind stay behind, so these two last as long as the proposal.
@@ -206,7 +179,7 @@ class Checker:
 
     def _follows_a_revert(self, member: Member) -> bool:
         """Without automerge, a person decides on the next version anyway."""
-        if member.refused or self._workspace.options.repropose:
+        if member.refused or self._options.repropose:
             return False
         return self._update.settings.automerge and member.snapshot.key in self._standing.reverted
 

@@ -1,5 +1,6 @@
 """Finds or creates the one dashboard issue, and keeps its text current, even with several shards at work."""
 
+from collections.abc import Sequence
 from datetime import timedelta
 from functools import partial
 
@@ -8,16 +9,17 @@ from autoupdate.forge import Forge
 from autoupdate.forge.issues import Issues, MarkedIssue
 from autoupdate.model.state import DASHBOARD, State
 from autoupdate.report import dashboard
-from autoupdate.workspace.checkout import Workspace
+from autoupdate.snapshot.update import Update
+from autoupdate.workspace.ledger import Ledger
 
 _CREATION_TIME = timedelta(seconds=20)
 _EDITS = 10
 
 
 class Dashboard:
-    def __init__(self, workspace: Workspace, forge: Forge) -> None:
-        self._workspace = workspace
-        self._ledger = workspace.ledger
+    def __init__(self, forge: Forge, ledger: Ledger, updates: Sequence[Update]) -> None:
+        self._updates = updates
+        self._ledger = ledger
         self._forge = forge
         self._issues = Issues(forge, dashboard.MARKER)
         self._issue = self._find() or self._issues.create(dashboard.TITLE, self._text())
@@ -47,7 +49,7 @@ class Dashboard:
         self._forge.comment_once(self._issue.number, text, marker)
 
     def _text(self) -> str:
-        return dashboard.body([(update, self._ledger[update.slug]) for update in self._workspace.updates], clock.now())
+        return dashboard.body([(update, self._ledger[update.slug]) for update in self._updates], clock.now())
 
     def _find(self) -> MarkedIssue | None:
         """None if it falls to this run to create it."""

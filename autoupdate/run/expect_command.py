@@ -9,12 +9,13 @@ from autoupdate.base.errors import UpdateError
 from autoupdate.compare import Finding
 from autoupdate.model.results import Member, Result
 from autoupdate.snapshot.update import Snapshot
-from autoupdate.workspace.checkout import Workspace
+from autoupdate.sources.checkouts import ScratchCheckouts
+from autoupdate.store import Stores
 
 PASSED = Finding("note", "expect", "Your `expect.command` passed.", pattern="passed")
 
 
-def command_findings(workspace: Workspace, result: Result) -> dict[str, Finding]:
+def command_findings(stores: Stores, checkouts: ScratchCheckouts, result: Result) -> dict[str, Finding]:
     """By snapshot key. A command that several snapshots share runs once, for the first of them that changed."""
     by_command: dict[object, list[Member]] = {}
     for member in sorted(result.members, key=lambda member: not member.changed):
@@ -25,8 +26,8 @@ def command_findings(workspace: Workspace, result: Result) -> dict[str, Finding]
     with ExitStack() as releases:
 
         def stored(snapshot: Snapshot) -> Path | None:
-            content = workspace.stores.load(snapshot, snapshot.pointer) if snapshot.pointer else None
-            releases.callback(workspace.stores.release, content)
+            content = stores.load(snapshot, snapshot.pointer) if snapshot.pointer else None
+            releases.callback(stores.release, content)
             return content.path if content else None
 
         paths = {m.snapshot.place: m.content.path if m.content else stored(m.snapshot) for m in result.members}
@@ -35,7 +36,7 @@ def command_findings(workspace: Workspace, result: Result) -> dict[str, Finding]
         shows_output = all(member.show_values for member in result.members)
         findings = {}
         for first, *_ in by_command.values():
-            finding = _run(workspace, first.snapshot, files, stored(first.snapshot))
+            finding = _run(checkouts, first.snapshot, files, stored(first.snapshot))
             carrier = first if first.changed else result.changed[0]
             if carrier.snapshot.key not in findings or finding.verdict == "hold":
                 findings[carrier.snapshot.key] = (
@@ -44,10 +45,10 @@ def command_findings(workspace: Workspace, result: Result) -> dict[str, Finding]
         return findings
 
 
-def _run(workspace: Workspace, snapshot: Snapshot, files: dict[str, Path], old: Path | None) -> Finding:
+def _run(checkouts: ScratchCheckouts, snapshot: Snapshot, files: dict[str, Path], old: Path | None) -> Finding:
     from autoupdate.sources.scripts.command import as_arguments, run_for, secrets_of, supply_inputs
 
-    command, checkouts = snapshot.settings.expect.command, workspace.checkouts
+    command = snapshot.settings.expect.command
     assert command
     try:
         with checkouts.borrow() as checkout:

@@ -17,6 +17,7 @@ from autoupdate.base.content import Content, Pointer, hash_path
 from autoupdate.base.disk import remove
 from autoupdate.base.errors import Error
 from autoupdate.base.parallel import each
+from autoupdate.model.options import Options
 from autoupdate.model.results import Download, expected
 from autoupdate.model.state import Seen
 from autoupdate.proposal.survey import ProposalState
@@ -25,9 +26,10 @@ from autoupdate.run.append import whole_version
 from autoupdate.snapshot.ignored import dvc_ignored
 from autoupdate.snapshot.update import Snapshot, Update
 from autoupdate.sources import KINDS
+from autoupdate.sources.checkouts import ScratchCheckouts
 from autoupdate.sources.job import Fetched, Job
-from autoupdate.workspace.checkout import Workspace
-from autoupdate.workspace.lookup import find_snapshot
+from autoupdate.store import Stores
+from autoupdate.workspace.ledger import Ledger
 
 _VALIDATOR_LIFE = timedelta(days=7)
 
@@ -50,20 +52,25 @@ class _Shared:
 
 
 class Fetcher:
-    def __init__(self, workspace: Workspace, updates: Sequence[Update], standings: Mapping[str, ProposalState]) -> None:
-        """Manual snapshots are left out, and under `put` all but the one named."""
-        self._workspace = workspace
-        self._options = options = workspace.options
-        self._checkouts = workspace.checkouts
+    def __init__(
+        self, ledger: Ledger, stores: Stores, checkouts: ScratchCheckouts, options: Options, started: datetime
+    ) -> None:
+        self._ledger = ledger
+        self._stores = stores
+        self._checkouts = checkouts
+        self._options = options
+        self._started = started
         self._progress = Progress()
         self._download_slots = threading.Semaphore(options.downloads_at_once)
         self._sources: dict[str, _Shared] = defaultdict(_Shared)
         self._folders: dict[str, list[Path]] = defaultdict(list)  # By snapshot key. A script's is shared.
         self._users: dict[Path, set[str]] = {}
         self._keys: set[str] = set()
-        named = find_snapshot(workspace, options.upload.snapshot) if options.upload else None
+
+    def plan(self, updates: Sequence[Update], standings: Mapping[str, ProposalState], named: Snapshot | None) -> None:
+        """Manual snapshots are left out, and under `put` all but the one named."""
         for update in updates:
-            seen = workspace.ledger[update.slug].seen
+            seen = self._ledger[update.slug].seen
             for snapshot in update.snapshots:
                 if snapshot == named or (not named and snapshot.source.kind != "manual"):
                     wanted = self._wanted(snapshot, seen.get(snapshot.key), standings[update.name])
@@ -83,7 +90,7 @@ class Fetcher:
 
     def again(self, update: Update, snapshot: Snapshot, standing: ProposalState) -> Download:
         """Without a validator, for when "unchanged" turns out to mean content that nobody has."""
-        seen = self._workspace.ledger[update.slug].seen.get(snapshot.key)
+        seen = self._ledger[update.slug].seen.get(snapshot.key)
         wanted = _Wanted(snapshot, standing.latest(snapshot), seen, trusted=False)
         return self._fetch_together([wanted], lambda _size: None)[snapshot.key]
 
@@ -100,7 +107,7 @@ class Fetcher:
     def _wanted(self, snapshot: Snapshot, seen: Seen | None, standing: ProposalState) -> _Wanted:
         if not seen or self._options.upload or seen.settings != snapshot.fingerprint:
             return _Wanted(snapshot, standing.latest(snapshot), seen, trusted=False)
-        is_fresh = timedelta(0) <= self._workspace.started - seen.downloaded < _VALIDATOR_LIFE
+        is_fresh = timedelta(0) <= self._started - seen.downloaded < _VALIDATOR_LIFE
         return _Wanted(snapshot, standing.latest(snapshot), seen, trusted=is_fresh and not self._options.no_cache)
 
     def _fetch_once(self, on_size: Callable[[int], None], source: _Shared) -> dict[str, Download]:
@@ -115,7 +122,7 @@ class Fetcher:
         @cache
         def previous(index: int) -> Path | None:
             one = wanted[index]
-            if (path := self._workspace.needed_version(one.snapshot, one.latest)) and one.latest:
+            if (path := self._stores.needed(one.snapshot, one.latest)) and one.latest:
                 loaded.append(Content(path, one.latest))
             return path
 
@@ -131,7 +138,7 @@ class Fetcher:
             downloads[one.snapshot.key] = Download(result, sent, one.latest, time.monotonic() - started)
             log.info("fetched" if isinstance(result, Fetched) else "fetch failed", snapshot=one.snapshot.key)
         for content in loaded:
-            self._workspace.stores.release(content)
+            self._stores.release(content)
         return downloads
 
     def _run(
@@ -141,7 +148,7 @@ class Fetcher:
         remembered = first.seen.validator if first.seen else {}
         validator = remembered if first.trusted else {}
         fresh_until = validator.get("fresh_until")
-        if self._options.due and fresh_until and self._workspace.started < datetime.fromisoformat(fresh_until):
+        if self._options.due and fresh_until and self._started < datetime.fromisoformat(fresh_until):
             return [Fetched(None, validator)]
         kind = KINDS["manual" if upload else first.snapshot.source.kind]
         slot = nullcontext() if kind.runs_code else self._download_slots  # Scripts wait for a checkout instead.
@@ -170,7 +177,7 @@ class Fetcher:
                 raise
 
     def _new_folder(self, keys: set[str]) -> Path:
-        folder = Path(tempfile.mkdtemp(dir=self._workspace.scratch, prefix="fetch-"))
+        folder = Path(tempfile.mkdtemp(dir=self._checkouts.folder, prefix="fetch-"))
         self._users[folder] = set(keys)
         for key in keys:
             self._folders[key].append(folder)
@@ -193,7 +200,7 @@ class Fetcher:
     def _without_ignored(self, snapshot: Snapshot, content: Content) -> Content:
         """Or `dvc status` would call the folder modified."""
         members = {f"{snapshot.path}/{name}": content.path / name for name in content.files}
-        unseen = dvc_ignored(self._workspace.tree, members)
+        unseen = dvc_ignored(self._checkouts.tree, members)
         for path in unseen:
             members[path].unlink()
         return hash_path(content.path) if unseen else content

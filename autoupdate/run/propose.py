@@ -1,11 +1,12 @@
 """Carries out the decisions: commits, a push for the branches together, and the pull requests."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 
 from autoupdate.base.errors import UpdateError
+from autoupdate.forge import Forge
 from autoupdate.git.remote import Move
 from autoupdate.git.tree import Tree
 from autoupdate.model.results import Download, Outcome, Result
@@ -16,8 +17,8 @@ from autoupdate.proposal.files import Sides, changes_for
 from autoupdate.proposal.pulls import PullRequest
 from autoupdate.proposal.survey import ProposalState, Survey
 from autoupdate.report import words
+from autoupdate.snapshot.outputs import Layout
 from autoupdate.snapshot.update import Update
-from autoupdate.workspace.checkout import Workspace
 
 SUBJECTS = {
     Outcome.PROPOSED: "Update {}",
@@ -58,9 +59,18 @@ class Judged:
 class Proposer:
     """For one push."""
 
-    def __init__(self, workspace: Workspace, survey: Survey, batch: Sequence[Judged]) -> None:
-        self._workspace = workspace
-        self._remote, self._git = workspace.remote, workspace.shadow
+    def __init__(
+        self,
+        survey: Survey,
+        forge: Forge | None,
+        layout: Layout,
+        checked_out_branches: Collection[str],
+        batch: Sequence[Judged],
+    ) -> None:
+        self._forge = forge
+        self._layout = layout
+        self._checked_out_branches = checked_out_branches
+        self._remote, self._git = survey.remote, survey.remote.git
         self._survey = survey
         self._batch = {judged.update.name: judged for judged in batch}
         self._drafts: dict[str, Draft] = {}
@@ -81,11 +91,11 @@ class Proposer:
         return [self._contained(partial(self._follow_up, refused.get(r.update.name)), r) for r in results]
 
     def _draft(self, result: Result) -> Result:
-        update, standing, forge = result.update, self._batch[result.update.name].standing, self._workspace.forge
+        update, standing, forge = result.update, self._batch[result.update.name].standing, self._forge
         if forge and result.outcome is not Outcome.PENDING:
             forge.budget.raise_if_stopped()
         result, draft = self._commit(result, standing)
-        if draft.commit != standing.lease and update.branch in self._workspace.checked_out_branches:
+        if draft.commit != standing.lease and update.branch in self._checked_out_branches:
             raise UpdateError(f"the branch {update.branch} is checked out. Switch to another branch and run again.")
         result = result.noting(
             *(f"{path} conflicts with the base; a person must resolve it." for path in draft.conflicts)
@@ -108,7 +118,7 @@ class Proposer:
         story = words.commit_story(result.members) if result.outcome is Outcome.PROPOSED else ""
         paragraphs = [SUBJECTS[result.outcome].format(update.name), story, result.record.trailers()]
         message = "\n\n".join(filter(None, paragraphs))
-        changes = changes_for(result, self._sides(standing, base), self._workspace.layout)
+        changes = changes_for(result, self._sides(standing, base), self._layout)
         if standing.tip:
             return result, branch.extend(self._git, standing.tip, base, changes, message, record_changed=record_changed)
         leftover = standing.lease if standing.lease != standing.merged_tip else None
@@ -150,7 +160,7 @@ class Proposer:
         return refused
 
     def _follow_up(self, refusal: str | None, result: Result) -> Result:
-        name, forge = result.update.name, self._workspace.forge
+        name, forge = result.update.name, self._forge
         judged, request = self._batch[name], self._requests.get(name)
         if refusal:
             if request and name not in self.raced:
@@ -159,7 +169,7 @@ class Proposer:
         if request and name in self._drafts:
             if result.outcome is Outcome.WITHDRAWN:
                 return request.withdraw(self._remote, self._drafts[name])
-            return request.publish(self._workspace.base, self._drafts[name])
+            return request.publish(self._survey.base_branch, self._drafts[name])
         standing = judged.standing
         if forge and standing.pull and standing.record and judged.result.outcome not in SUBJECTS:
             return PullRequest(forge, Description(result, standing.record, standing, judged.check_failed)).tend()

@@ -12,12 +12,13 @@ from autoupdate.model.results import Download, Outcome, Result
 from autoupdate.proposal.ended import EndedPulls
 from autoupdate.proposal.obstacles import NEW_FETCH, NEXT_RUN, obstacle
 from autoupdate.proposal.pulls import MOST_REQUESTS
-from autoupdate.proposal.survey import ProposalState
-from autoupdate.run import select
+from autoupdate.proposal.survey import ProposalState, Survey
 from autoupdate.run.automerge import REPAIRS, Merges
 from autoupdate.run.propose import SUBJECTS, Judged, Proposer, unpublished
 from autoupdate.snapshot.dependents import dependents
 from autoupdate.snapshot.update import Update
+from autoupdate.workspace.checkout import Checkout
+from autoupdate.workspace.ledger import Ledger
 
 JudgeAgain = Callable[[Update, ProposalState, Mapping[str, Download], EndedPulls], Judged]
 
@@ -30,9 +31,23 @@ _HEAD_START_OF_HOLDS = timedelta(days=2)  # Clean data that has waited longer th
 
 
 class Publisher:
-    def __init__(self, merges: Merges, judge_again: JudgeAgain) -> None:
-        self._workspace, self._survey, self._merges = merges.workspace, merges.survey, merges
-        self._forge = self._workspace.forge
+    def __init__(
+        self,
+        checkout: Checkout,
+        survey: Survey,
+        ledger: Ledger,
+        merges: Merges,
+        judge_again: JudgeAgain,
+        *,
+        started: datetime,
+        dry_run: bool,
+    ) -> None:
+        self._checkout, self._forge = checkout, checkout.forge
+        self._survey = survey
+        self._ledger = ledger
+        self._merges = merges
+        self._started = started
+        self._dry_run = dry_run
         self._judge_again = judge_again
         self._looked = 0.0
 
@@ -43,7 +58,7 @@ class Publisher:
         return self._forge.budget.left - ready * MOST_REQUESTS >= self._forge.budget.at_start / 2
 
     def publish(self, batch: Sequence[Judged], unfinished: int) -> list[Result]:
-        if self._workspace.options.dry_run:
+        if self._dry_run:
             return [judged.result for judged in self._prepared(batch)]
         results: dict[str, Result] = {}
         for attempt in range(_ATTEMPTS):
@@ -74,8 +89,8 @@ class Publisher:
             standings = self._survey.standings([judged.update for judged in batch])
         except UpdateError as error:
             return [replace(judged, standing=replace(judged.standing, error=error)) for judged in batch]
-        ended = EndedPulls(self._workspace, self._survey)
-        overtaken = select.overtaken(self._workspace, self._survey, [judged.update for judged in batch])
+        ended = EndedPulls(self._survey, self._forge, self._ledger, self._checkout.updates)
+        overtaken = self._overtaken(batch)
 
         def again(judged: Judged) -> Judged:
             name = judged.update.name
@@ -85,12 +100,17 @@ class Publisher:
 
         return each(again, batch, at_once=4)
 
+    def _overtaken(self, batch: Sequence[Judged]) -> dict[str, Result]:
+        reason = "It changed on the base during this run, so it waits for the next."
+        updates = self._survey.overtaken(judged.update for judged in batch)
+        return {update.name: Result(update, Outcome.SKIPPED, tried=False).noting(reason) for update in updates}
+
     def _prepared(self, batch: Sequence[Judged]) -> list[Judged]:
         """With all that the reports say besides the verdict."""
         results = [self._as_it_stands(judged.result, judged.standing) for judged in batch]
         in_place = [r for r in results if r.outcome in SUBJECTS and r.record and not r.record.folder]
         snapshots = [member.snapshot for result in in_place for member in result.changed if member.comparison]
-        readers = dependents(self._workspace.tree, snapshots)
+        readers = dependents(self._checkout.tree, snapshots)
         prepared = []
         for judged, result in zip(batch, results, strict=True):
             members = tuple(replace(m, dependents=readers.get(m.snapshot.key, ())) for m in result.members)
@@ -110,7 +130,7 @@ class Publisher:
             or (standing.is_open and result.outcome is not Outcome.WITHDRAWN),
             pull_request=pull.number if pull else None,
             pull_request_url=pull.url if pull else None,
-            status=self._workspace.ledger[result.update.slug].last_status,
+            status=self._ledger[result.update.slug].last_status,
             ended_pulls=standing.ended_pulls,
             merged=self._merges.merged.get(name),
             cut_short=name in self._merges.cut_short,
@@ -121,7 +141,7 @@ class Publisher:
         if not (result.update.settings.automerge and result.waiting and result.record):
             return None
         if not self._forge:
-            return None if self._workspace.options.dry_run else "a run with --create-pr"
+            return None if self._dry_run else "a run with --create-pr"
         earlier = None if result.outcome is Outcome.PROPOSED else self._merges.waits_for.get(result.update.name)
         if earlier == NEW_FETCH:  # This run may have made it, and else `obstacle` says so again.
             earlier = None
@@ -151,7 +171,7 @@ class Publisher:
         yield part
 
     def _urgency(self, judged: Judged) -> tuple[bool, datetime]:
-        since = self._workspace.ledger[judged.update.slug].deferred_since or self._workspace.started
+        since = self._ledger[judged.update.slug].deferred_since or self._started
         if judged.result.held:
             since -= _HEAD_START_OF_HOLDS
         return not judged.is_news, since
@@ -173,7 +193,7 @@ class Publisher:
         except UpdateError as error:
             results |= {judged.update.name: _unreachable(judged, error) for judged in active}
             return set()
-        overtaken = select.overtaken(self._workspace, self._survey, [judged.update for judged in active])
+        overtaken = self._overtaken(active)
         ready, raced = [], set()
         for judged in active:
             name, standing = judged.update.name, self._survey.refreshed(judged.update, judged.standing)
@@ -184,7 +204,9 @@ class Publisher:
                 results[name] = self._as_it_stands(overtaken[name], standing)
             else:
                 ready.append(replace(judged, standing=standing))
-        proposer = Proposer(self._workspace, self._survey, ready)
+        proposer = Proposer(
+            self._survey, self._forge, self._checkout.layout, self._checkout.checked_out_branches, ready
+        )
         results |= {result.update.name: result for result in proposer.propose()}
         return raced | proposer.raced
 

@@ -11,33 +11,29 @@ from autoupdate.model import health
 from autoupdate.model.results import Outcome, Result
 from autoupdate.model.state import CHANGES_KEPT, HISTORY_LENGTH, Automerge, EndedPull, PastRun, Seen, State
 from autoupdate.proposal.ended import worth_keeping
-from autoupdate.workspace.checkout import Workspace
-from autoupdate.workspace.ledger import StateEdit
+from autoupdate.workspace.ledger import Ledger, StateEdit
 from autoupdate.workspace.past import note_versions
 
 _ERROR_LENGTH = 500
 
 
-def record(workspace: Workspace, results: Sequence[Result]) -> None:
-    scheduled = not workspace.options.upload
-    _save(workspace, {r.update.slug: partial(_after, r, workspace.started, scheduled) for r in results})
+def record(ledger: Ledger, results: Sequence[Result], started: datetime, *, scheduled: bool) -> None:
+    _save(ledger, {result.update.slug: partial(_after, result, started, scheduled) for result in results})
 
 
-def record_merges(workspace: Workspace, merges: Mapping[str, tuple[Automerge, EndedPull]]) -> None:
+def record_merges(ledger: Ledger, merges: Mapping[str, tuple[Automerge, EndedPull]]) -> None:
     """By slug. At once, since a version whose merge is not on record passes for one that a person took."""
 
     def merged(merge: Automerge, pull: EndedPull, state: State) -> State:
         ended = None if state.ended_pulls is None else worth_keeping([*state.ended_pulls, pull])
         return state.model_copy(update={"last_automerge": merge, "ended_pulls": ended})
 
-    _save(workspace, {slug: partial(merged, *facts) for slug, facts in merges.items()})
+    _save(ledger, {slug: partial(merged, *facts) for slug, facts in merges.items()})
 
 
-def _save(workspace: Workspace, changes: Mapping[str, StateEdit]) -> None:
-    if workspace.options.dry_run:
-        return
+def _save(ledger: Ledger, changes: Mapping[str, StateEdit]) -> None:
     try:
-        workspace.ledger.save(changes)
+        ledger.save(changes)
     except UpdateError as error:
         log.warning("the run state was not saved, so the next run repeats this one's work", detail=str(error))
 

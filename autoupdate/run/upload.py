@@ -4,38 +4,38 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
+from autoupdate.model.options import Options
 from autoupdate.model.results import Member, Outcome, Result
 from autoupdate.proposal.survey import ProposalState
+from autoupdate.store import Stores
 from autoupdate.store.in_git import refuse_if_echoing, refuse_if_large, refuse_if_private
 from autoupdate.store.objects import new_path
-from autoupdate.workspace.checkout import Workspace
 
 
-def store(workspace: Workspace, result: Result, standing: ProposalState) -> Result:
+def store(result: Result, standing: ProposalState, stores: Stores, options: Options, *, is_private: bool) -> Result:
+    """`is_private` says that only trusted people can read what git is to keep."""
     if standing.error or result.outcome not in (Outcome.PROPOSED, Outcome.PENDING):
         return result
     try:
-        _check_what_git_keeps(workspace, result)
+        _check_what_git_keeps(result, is_private)
     except Exception as error:
         return result.failing(error, "settings")
-    if workspace.options.dry_run:
-        folder = workspace.options.keep_in
+    if options.dry_run:
+        folder = options.keep_in
         return result.for_each_member(lambda member: _kept(member, folder)) if folder else result
     try:
         for member in result.changed:
             if member.content:
-                workspace.stores.save(member.snapshot, member.content)
+                stores.save(member.snapshot, member.content)
     except Exception as error:
         return result.failing(error, "publish")
     return result
 
 
-def _check_what_git_keeps(workspace: Workspace, result: Result) -> None:
-    # A dry run without the forge can't know who reads the repository, and shows nothing to them.
-    may_be_private = workspace.private_repository or (workspace.options.dry_run and not workspace.forge)
+def _check_what_git_keeps(result: Result, is_private: bool) -> None:
     for member in result.changed:
         if member.snapshot.in_git and member.content:
-            refuse_if_private(member.snapshot, may_be_private)
+            refuse_if_private(member.snapshot, is_private)
             refuse_if_large(member.snapshot, member.content.path)
             refuse_if_echoing(member.snapshot, member.content.path)
 

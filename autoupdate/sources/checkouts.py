@@ -93,7 +93,7 @@ class ScratchCheckouts:
         self.stored = stored
         self.processes = Processes()
         self._shadow = shadow  # It can get from origin what a partial clone lacks.
-        self._folder = folder
+        self.folder = folder
         self._at_once = at_once
         self._change = threading.Condition()
         self._lent = 0
@@ -110,11 +110,11 @@ class ScratchCheckouts:
     @cached_property
     def temporary(self) -> Path:
         """The scripts' TMPDIR. It goes with the run's other files, so a killed script leaves none behind."""
-        return Path(tempfile.mkdtemp(dir=self._folder))
+        return Path(tempfile.mkdtemp(dir=self.folder))
 
     def hand_over(self, data: Path, target: Path) -> None:
         """A download is moved, so that inputs don't pile up on the disk. The cache's files are copied."""
-        if not data.is_relative_to(self._folder):
+        if not data.is_relative_to(self.folder):
             copy(data, target)
             return
         remove(target)
@@ -171,7 +171,7 @@ class ScratchCheckouts:
         """Quick scripts are through before a second checkout would be, above all on a busy disk. So each waits."""
         started = time.monotonic()
         try:
-            root = Path(tempfile.mkdtemp(dir=self._folder, prefix="checkout-")).resolve()
+            root = Path(tempfile.mkdtemp(dir=self.folder, prefix="checkout-")).resolve()
             git = self._shadow.borrow(root / ".git", work_tree=root)
             git.env["GIT_OPTIONAL_LOCKS"] = "1"  # Lets `status` save what it learns, which makes the next quick.
             checkout = ScratchCheckout(git, self.tree.commit or self.tree.git.resolve("HEAD"))

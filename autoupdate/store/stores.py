@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 from autoupdate.base import log
 from autoupdate.base.content import Content, Pointer, digest, hash_path, matches, pointer_of
@@ -139,6 +140,16 @@ class Stores:
                 raise
             log.warning("can't read the store", snapshot=output.file, detail=str(error))
             return None
+
+    def needed(self, output: Output, pointer: Pointer | None) -> Path | None:
+        """A stored version that a source or an append can't do without."""
+        if not pointer:
+            return None
+        if content := self.load(output, pointer):
+            return content.path
+        raise UpdateError(
+            f"the version {pointer.md5} of {output.path} is needed but can't be read. Upload it with `dvc push`."
+        )
 
     def confirm(self, output: Output, pointer: Pointer) -> Content:
         """Downloads a version from exactly where `dvc pull` would look, and checks its hash and size."""

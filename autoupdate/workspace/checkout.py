@@ -1,33 +1,25 @@
-"""Everything a command works with: which files it reads, and where it may write."""
+"""The files, settings and stores that a command works with."""
 
 import json
 import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
-from datetime import datetime
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
 from autoupdate.base import log, redact
-from autoupdate.base.content import Pointer
-from autoupdate.base.errors import UpdateError
 from autoupdate.forge import Address, Forge, token_from_environment
 from autoupdate.forge.address import token_hosts
 from autoupdate.git.remote import Remote
 from autoupdate.git.repository import Git
 from autoupdate.git.tree import Tree
-from autoupdate.model.options import Options
 from autoupdate.snapshot.discover import discover
-from autoupdate.snapshot.document import Document
 from autoupdate.snapshot.outputs import Layout
 from autoupdate.snapshot.project import Project
-from autoupdate.snapshot.update import Output, Update
-from autoupdate.sources.checkouts import ScratchCheckouts
+from autoupdate.snapshot.update import Update
 from autoupdate.store import Stores
 from autoupdate.store.config import StoreConfig
-from autoupdate.workspace.ledger import Ledger
 
 _CREDENTIALS = ("R2_ACCESS_KEY", "R2_SECRET_KEY", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
 _SWEEPS = 3  # After an interrupt, work under way may add a file while its folder is being removed.
@@ -91,6 +83,10 @@ class Checkout:
             return bool(self.forge.repository["private"])
         return bool(actions_event().get("repository", {}).get("private"))
 
+    @cached_property
+    def checked_out_branches(self) -> set[str]:
+        return self.clone.checked_out_branches()
+
     def origin(self, api_url: str | None = None) -> Remote:
         remote = Remote.origin(self.shadow)
         if token := token_from_environment():
@@ -100,78 +96,6 @@ class Checkout:
     def connect(self) -> tuple[Remote, Forge]:
         address = Address.find(Remote.origin(self.shadow).url)
         return self.origin(address.api_url), Forge(address, token_from_environment())
-
-
-@dataclass(frozen=True)
-class RunSession:
-    """What stays the same through a run, even when its own merges move the base."""
-
-    clone: Git
-    scratch: Path
-    options: Options
-    started: datetime
-    remote: Remote
-    forge: Forge | None
-    ledger: Ledger
-    base: str
-    cleanup: ExitStack  # Unwinds before the scratch folder goes.
-
-
-class Workspace(Checkout):
-    """A run's view of one commit of the base. What it commits reaches origin or the user's clone only by a push."""
-
-    def __init__(self, session: RunSession, base_commit: str | None) -> None:
-        options = session.options
-        tree = None if options.dry_run else Tree(session.remote.git, base_commit)
-        super().__init__(session.clone, session.scratch, tree, session.forge, uses_real_store=options.publishes)
-        self._session = session
-        self.options = options
-        self.started = session.started
-        self.remote = session.remote
-        self.ledger = session.ledger
-        self.base = session.base
-        self.base_commit = base_commit
-
-    def at(self, base_commit: str) -> "Workspace":
-        """The same run, reading a newer commit of the base."""
-        return self if base_commit == self.base_commit else Workspace(self._session, base_commit)
-
-    @cached_property
-    def shadow(self) -> Git:
-        return self.remote.git
-
-    @cached_property
-    def checked_out_branches(self) -> set[str]:
-        return self.clone.checked_out_branches()
-
-    @cached_property
-    def checkouts(self) -> ScratchCheckouts:
-        """Where scripts run. None of them outlives the run."""
-        checkouts = ScratchCheckouts(
-            self.tree,
-            self.shadow,
-            self.project.settings,
-            self.scratch,
-            at_once=self.options.scripts_at_once,
-            claimed=[snapshot for update in self.updates for snapshot in update.snapshots],
-            stored=self._stored,
-        )
-        self._session.cleanup.callback(checkouts.close)
-        return checkouts
-
-    def needed_version(self, output: Output, pointer: Pointer | None) -> Path | None:
-        """A stored version that a source or an append can't do without."""
-        if not pointer:
-            return None
-        if content := self.stores.load(output, pointer):
-            return content.path
-        raise UpdateError(
-            f"the version {pointer.md5} of {output.path} is needed but can't be read. Upload it with `dvc push`."
-        )
-
-    def _stored(self, file: str) -> list[tuple[Output, Path | None]]:
-        outputs = self.layout.outputs(Document(file, self.tree.read([file])[file]))
-        return [(output, self.needed_version(output, output.pointer)) for output in outputs]
 
 
 def actions_event() -> dict[str, dict[str, object]]:

@@ -15,8 +15,9 @@ from autoupdate.git.repository import Git
 from autoupdate.model.options import Options
 from autoupdate.snapshot.project import FILE
 from autoupdate.store.config import NO_STORE
-from autoupdate.workspace.checkout import Checkout, RunSession, Workspace, scratch_folder
+from autoupdate.workspace.checkout import Checkout, scratch_folder
 from autoupdate.workspace.ledger import REF, Ledger
+from autoupdate.workspace.whole_run import RunSession, Workspace
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 import glob
 import posixpath
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from autoupdate.base import clock
@@ -54,14 +54,21 @@ def judging_with_past(tree: Tree, snapshot: Snapshot, state: State) -> Judging:
     return replace(judging_of(tree, snapshot), history=history_of(state, snapshot), now=clock.now())
 
 
-def when_base_had(remote: Remote, base: str, snapshot: Snapshot, md5: str, *, deepen: bool) -> datetime | None:
-    """From git, which remembers what the run state has lost or never knew."""
-    file = posixpath.join(*map(glob.escape, _lineage(snapshot).partition("#")[0].split("/"))).replace("[*]", "*")
-    remote.fetch([base], history=True)
-    for attempt in range(_DEEPENINGS + 1):
-        search = ("log", "--first-parent", "--no-show-signature", "--no-patch", "--format=%cI", f"-S{md5}", base)
-        if times := remote.git.text(*search, "--", f":(glob){file}").split():
-            return datetime.fromisoformat(times[-1])
-        if attempt == _DEEPENINGS or not deepen or not remote.deepen():
-            break
-    return None
+@dataclass(frozen=True)
+class BaseLog:
+    """The base's history in git, which remembers what the run state has lost or never knew."""
+
+    remote: Remote
+    commit: str | None
+
+    def when_it_had(self, snapshot: Snapshot, md5: str, *, deepen: bool) -> datetime | None:
+        assert self.commit
+        file = posixpath.join(*map(glob.escape, _lineage(snapshot).partition("#")[0].split("/"))).replace("[*]", "*")
+        search = ("log", "--first-parent", "--no-show-signature", "--no-patch", "--format=%cI", f"-S{md5}", self.commit)
+        self.remote.fetch([self.commit], history=True)
+        for attempt in range(_DEEPENINGS + 1):
+            if times := self.remote.git.text(*search, "--", f":(glob){file}").split():
+                return datetime.fromisoformat(times[-1])
+            if attempt == _DEEPENINGS or not deepen or not self.remote.deepen():
+                break
+        return None
