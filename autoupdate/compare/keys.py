@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 from math import prod
+from operator import itemgetter
 
 from autoupdate.compare.column_names import is_id_name, is_row_number_name, is_time_name
 from autoupdate.compare.key_count import Key, KeyCount, count_keys
@@ -161,11 +162,11 @@ class _Guesser:
         column, others = key[0], [other for part in self._parts for other in part if other not in key]
         if len(key) > 1 or not others or not self._sample.counts_rows(self._names[column]):
             return False
-        pairs = list(zip(before[:200], after[:200], strict=False))
-        moved = sum(old[column] == new[column] and any(old[c] != new[c] for c in others) for old, new in pairs)
-        names = {tuple(row[c] for c in others) for row in before}
-        still_there = sum(tuple(new[c] for c in others) in names for _, new in pairs)
-        return min(moved, still_there) > len(pairs) / 2
+        pairs, named = list(zip(before[:200], after[:200], strict=False)), itemgetter(*others)
+        if sum(old[column] == new[column] and named(old) != named(new) for old, new in pairs) <= len(pairs) / 2:
+            return False
+        names = set(map(named, before))
+        return sum(named(new) in names for _, new in pairs) > len(pairs) / 2
 
     def _is_last_resort(self, key: Key) -> bool:
         """A row's number, or a time of day that happens not to repeat."""

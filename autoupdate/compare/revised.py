@@ -201,9 +201,7 @@ class _Column:
         zeroed = [cell for cell in numbers if cell.new == 0]
         # Such as a mark on the latest periods, which goes as they become final.
         is_flag = self._is_series and len({cell.old for cell in zeroed}) == 1 and all(cell.recent for cell in zeroed)
-        known = self._before.numbers(self.name, self._before.column(self.name))
-        reach = 10 * max(abs(number) for number in (*known, *olds) if number is not None)
-        leapt = [cell for cell in numbers if cell.move >= 80 and abs(cell.new) > reach > 0]
+        leapt = self._leapt(olds)
         return replace(
             measured,
             zeroed=0 if is_flag else max(self.count(zeroed) - self.count(cell.old == 0 for cell in numbers), 0),
@@ -217,6 +215,14 @@ class _Column:
             leapt=Count(self.count(leapt), tuple(f"{cell.old:g} → {cell.new:g}" for cell in leapt[:3])),
             leap_ratio=median_low([cell.new / cell.old for cell in far if cell.old and cell.new] or [1.0]),
         )
+
+    def _leapt(self, olds: Sequence[float]) -> list[MovedNumber]:
+        """The cells that went far beyond all that the column had."""
+        if not (far := [cell for cell in self.numbers if cell.move >= 80]):
+            return []
+        known = self._before.numbers(self.name, self._before.column(self.name))
+        reach = 10 * max(abs(number) for number in (*known, *olds) if number is not None)
+        return [cell for cell in far if abs(cell.new) > reach > 0]
 
     def _rounded(self, fractional: Sequence[MovedNumber]) -> int:
         """Dropping digits that said next to nothing, as from 0.30000000000000004, is no loss."""

@@ -29,7 +29,7 @@ class _Room:
     points: int
 
 
-_FOR_A_DESCRIPTION = _Room(lines=4, series=24, points=100_000)
+_FOR_A_DESCRIPTION = _Room(lines=4, series=8, points=100_000)
 _FOR_A_PAGE = _Room(lines=200, series=1000, points=500_000)
 
 
@@ -121,13 +121,14 @@ def _series(
     titles = {column: title for title, columns in lines.items() for column in columns}
     values: dict[tuple[int, str], dict[str, list[float | None]]] = defaultdict(dict)
     names, averaged = {}, set()
+    times = {time for time, *_ in rows}
+    moments = {time: plot.label(time) if isinstance(time, datetime) else shorten(time, 30) for time in times}
     for time, side, entity, _, name, count, numbers in reversed(rows):
         names[entity] = name
         if count > 1:
             averaged.add(entity)
-        moment = plot.label(time) if isinstance(time, datetime) else shorten(time, 30)
         for column, number in zip(scales, numbers, strict=True):
-            point = values[entity, titles[column]].setdefault(plot.periods.get(column, moment), [None, None])
+            point = values[entity, titles[column]].setdefault(plot.periods.get(column, moments[time]), [None, None])
             # A mean's last digits depend on the order of its terms.
             point[side] = float(f"{number:.12g}") if count > 1 and number else number
     found = []

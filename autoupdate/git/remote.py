@@ -6,6 +6,7 @@ import os
 import threading
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from urllib.parse import urlsplit
 
 from autoupdate.base import redact
@@ -58,7 +59,7 @@ class Remote:
     def is_local(self) -> bool:
         return self.address != "origin"
 
-    @property
+    @cached_property
     def url(self) -> str:
         return self.git.text("ls-remote", "--get-url", self.address)
 

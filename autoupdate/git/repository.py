@@ -53,9 +53,12 @@ class Git:
         if here._git.version_info < _OLDEST:
             raise SetupError(f"git {'.'.join(map(str, _OLDEST))} or newer is needed. Upgrade git.")
         try:
-            return cls(Path(here.text("rev-parse", "--show-toplevel")))
+            object_format, _, root = here.text("rev-parse", "--show-object-format", "--show-toplevel").partition("\n")
         except GitError as error:
             raise SetupError(f"{error} Run autoupdate inside a git repository, or start one with `git init`.") from None
+        found = cls(Path(root))
+        found.object_format = object_format
+        return found
 
     def attempt(self, *args: str, stdin: bytes = b"") -> tuple[int, bytes, str]:
         """The exit status, output and complaints of one command."""

@@ -7,6 +7,8 @@ from functools import cached_property
 
 from autoupdate.git.repository import File, Git
 
+_SMALL_BYTES = 1 << 14
+
 
 def folders_above(path: str) -> list[str]:
     """The nearest first, and the root, which is "", last."""
@@ -24,12 +26,20 @@ class Tree:
         """With no commit: the working tree, with the untracked files that git doesn't ignore."""
         self.git = git
         self.commit = commit
+        # A commit never changes, so git need not be asked twice.
+        self._modes: dict[str, str] | None = None
+        self._small_files: dict[str, bytes] = {}
 
     @cached_property
     def paths(self) -> frozenset[str]:
         if self.commit:
-            return frozenset(self.git.fields("ls-tree", "-r", "-z", "--name-only", self.commit))
+            self._modes = self._modes_of("-r")
+            return frozenset(self._modes)
         return frozenset(self.git.fields("ls-files", "-z", "--cached", "--others", "--exclude-standard"))
+
+    def _modes_of(self, *choice: str) -> dict[str, str]:
+        listing = self.git.fields("--literal-pathspecs", "ls-tree", "-z", str(self.commit), *choice)
+        return {entry.partition("\t")[2]: entry[:6] for entry in listing}
 
     def has(self, path: str) -> bool:
         if self.commit:
@@ -40,18 +50,26 @@ class Tree:
         """Leaves out those that don't exist."""
         paths = list(paths)
         if self.commit:
-            blobs = self.git.blobs(f"{self.commit}:{path}" for path in paths)
-            return {path: blob for path, blob in zip(paths, blobs, strict=True) if blob is not None}
+            return self._read_committed(paths)
         files = {path: self.git.root / path for path in paths if self.has(path)}
         return {path: file.read_bytes() for path, file in files.items() if not file.is_symlink()}
+
+    def _read_committed(self, paths: list[str]) -> dict[str, bytes]:
+        if self._modes is not None:
+            paths = [path for path in paths if path in self._modes]
+        found = {path: self._small_files.get(path) for path in paths}
+        unread = [path for path, data in found.items() if data is None]
+        found.update(zip(unread, self.git.blobs(f"{self.commit}:{path}" for path in unread), strict=True))
+        files = {path: data for path, data in found.items() if data is not None}
+        self._small_files |= {path: data for path, data in files.items() if len(data) <= _SMALL_BYTES}
+        return files
 
     def files(self, paths: Iterable[str]) -> dict[str, File]:
         """Like `read`, with each file's mode. Needs a commit."""
         blobs = self.read(paths)
-        listing = (
-            self.git.fields("--literal-pathspecs", "ls-tree", "-z", str(self.commit), "--", *blobs) if blobs else []
-        )
-        modes = {entry.partition("\t")[2]: entry[:6] for entry in listing}
+        if not blobs:
+            return {}
+        modes = self._modes or self._modes_of("--", *blobs)
         return {path: File(blob, modes[path]) for path, blob in blobs.items()}
 
     def under(self, path: str) -> list[str]:

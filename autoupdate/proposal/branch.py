@@ -17,8 +17,10 @@ class Draft:
     plain: "Draft | None" = None  # The same without taking in the base, for a forge that refuses the merge.
 
 
-def start(git: Git, base: str, changes: FileChanges, message: str, leftover: str | None) -> Draft:
-    commit = git.commit([base], _differences(Tree(git, base), changes), message)
+def start(base: Tree, changes: FileChanges, message: str, leftover: str | None) -> Draft:
+    assert base.commit
+    git = base.git
+    commit = git.commit([base.commit], _differences(base, changes), message)
     # A killed or racing run may have pushed this very proposal already.
     if leftover and len(set(git.fields("show", "-z", "-s", "--format=%T %P %cn %B", commit, leftover))) == 1:
         return Draft(leftover)

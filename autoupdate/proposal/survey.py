@@ -106,6 +106,8 @@ class Survey:
         self._pulls = {pull.branch: pull for pull in self.open_pulls}
         moved = None if self.remote.is_local else self.remote.tip(self.base_branch)
         self.base = moved or self._base_commit
+        is_as_read = self.base == self._checkout.tree.commit
+        self.base_tree = self._checkout.tree if is_as_read else Tree(self.remote.git, self.base)
         self.history = BranchLog(self.remote, self.base or "")
 
     def look_again(self) -> None:

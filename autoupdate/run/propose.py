@@ -126,15 +126,15 @@ class Proposer:
             saved = f"autoupdate-saved/{update.slug}-{leftover[:12]}"
             self._saves[update.name] = Move(f"refs/heads/{saved}", self._remote.tip(saved), leftover)
             result = result.noting(f"People's commits on the old branch are kept on {saved}.")
-        return result, branch.start(self._git, base, changes, message, leftover)
+        return result, branch.start(self._survey.base_tree, changes, message, leftover)
 
     def _sides(self, standing: ProposalState, base: str) -> Sides:
         if not standing.tip:
-            return Sides(Tree(self._git, base))
+            return Sides(self._survey.base_tree)
         if not (fork := self._git.merge_base(standing.tip, base)):
             raise UpdateError("its branch shares no history with the base. Rename or delete the branch.")
         return Sides(
-            base=Tree(self._git, base),
+            base=self._survey.base_tree,
             tip=Tree(self._git, standing.tip),
             fork=Tree(self._git, fork),
             record=standing.record,

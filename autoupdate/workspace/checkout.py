@@ -87,15 +87,19 @@ class Checkout:
     def checked_out_branches(self) -> set[str]:
         return self.clone.checked_out_branches()
 
-    def origin(self, api_url: str | None = None) -> Remote:
-        remote = Remote.origin(self.shadow)
-        if token := token_from_environment():
-            remote.authenticate(token, token_hosts(api_url))
-        return remote
+    def origin(self) -> Remote:
+        return _with_token(Remote.origin(self.shadow), None)
 
     def connect(self) -> tuple[Remote, Forge]:
-        address = Address.find(Remote.origin(self.shadow).url)
-        return self.origin(address.api_url), Forge(address, token_from_environment())
+        remote = Remote.origin(self.shadow)
+        address = Address.find(remote.url)
+        return _with_token(remote, address.api_url), Forge(address, token_from_environment())
+
+
+def _with_token(remote: Remote, api_url: str | None) -> Remote:
+    if token := token_from_environment():
+        remote.authenticate(token, token_hosts(api_url))
+    return remote
 
 
 def actions_event() -> dict[str, dict[str, object]]:
