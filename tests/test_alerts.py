@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.support.github import GitHubRepo
+from tests.support.github import JOB_TOKEN, TOKEN_OWNER, GitHubRepo
 from tests.support.repo import table
 from tests.support.web import Proxy, Publisher, Reply
 
@@ -43,6 +43,17 @@ def test_reviewers_hear_once_each_of_failing_disabled_and_recovered(hosted, publ
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(
+    ("token", "reached"), [(JOB_TOKEN, [TOKEN_OWNER, "hubot"]), ("ghp_personal0", ["hubot", "octo/stewards"])]
+)
+def test_on_github_the_token_decides_whom_an_alert_reaches_and_data_reaches_nobody(hub, publisher, token, reached):
+    hub.env["GITHUB_TOKEN"] = token
+    hub.snapshot(data=table(), url=publisher.publish("d.csv", table().replace("row 3", "` @everyone")))
+    hub.snapshot("e.csv", name="E", url="@everyone", reviewers=[TOKEN_OWNER, "@hubot", "octo/stewards"])
+    hub.nightly(status=1)
+    assert "@everyone" in hub.github.pulls[0]["body"] and hub.github.notified == reached
+
+
 def test_invalid_timing_fails_alone_and_its_owner_hears_once_even_after_a_kill(hosted, publisher):
     hosted.snapshot("e.csv", table(), name="E", url=publisher.publish("d.csv", table()), push=False)
     hosted.snapshot(url=publisher.url("d.csv"), reviewers="reviewer", cron="61 * * * *")

@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from tests.support.github import JOB_TOKEN
 from tests.support.repo import md5, table
 from tests.support.web import Reply
 
@@ -91,12 +92,20 @@ def test_a_job_of_the_same_name_in_another_workflow_hides_no_failure(waiting):
 
 def test_checks_are_read_with_the_jobs_own_token_where_there_is_one(waiting):
     def fault(request, _):
-        is_for_checks = "/check-" in request.path or "/actions/" in request.path
-        return is_for_checks and "ghs_ofthejob0" not in request.headers["Authorization"] and DENIED
+        return "/actions/" in request.path and JOB_TOKEN not in request.headers["Authorization"] and DENIED
 
     waiting.github.fault = fault
+    waiting.env["GITHUB_TOKEN"] = "github_pat_fine0grained"
     assert "`actions: read`" in second_wake(waiting).waits_for
-    assert second_wake(waiting, env={"AUTOUPDATE_CHECKS_TOKEN": "ghs_ofthejob0"}).merged == 1
+    assert second_wake(waiting, env={"AUTOUPDATE_CHECKS_TOKEN": JOB_TOKEN}).merged == 1
+
+
+def test_a_base_that_requires_signed_commits_takes_our_squash_and_else_the_reason_is_given(waiting):
+    waiting.github.requires_signed_commits = True
+    waiting.github.settings["allow_squash_merge"] = False
+    assert "verified signatures" in second_wake(waiting).waits_for and "verified signatures" in text(waiting)
+    waiting.github.settings["allow_squash_merge"] = True
+    assert second_wake(waiting).merged == 1
 
 
 def test_an_accepted_hold_says_who_accepted_and_is_merged(hub, publisher):

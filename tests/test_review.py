@@ -125,6 +125,17 @@ def test_a_hold_that_reached_the_base_since_the_event_is_not_this_pull_request_s
         assert "d.csv" in done.stdout and "a.csv" not in done.stdout
 
 
+def test_on_github_a_merged_hold_is_not_blamed_on_the_next_pull_request(hub, publisher):
+    hub.snapshot("a.csv", table(), name="A", url=publisher.publish("a.csv", table(rows=3)), automerge=True)
+    hub.snapshot("b.csv", table(), name="B", url=publisher.publish("b.csv", table(2)))
+    numbers = {name: update["pull_request"] for name, update in hub.nightly().items()}
+    hub.github.label(numbers["A"], ACCEPT["name"])
+    assert hub.nightly("--due", hours=1)["A"]["merged"]
+    assert hub.github.event(numbers["B"])["pull_request"]["base"]["sha"] != hub.refs()["main"]
+    shown = hub.review(numbers["B"]).stdout
+    assert "b.csv" in shown and "a.csv" not in shown
+
+
 def test_a_person_s_own_merge_of_the_base_hides_none_of_their_changes(repo, change):
     older_base = repo.git("rev-parse", "main")
     change(table(rows=3))

@@ -1,5 +1,6 @@
 """A stand-in for GitHub's API over a bare repository, for what Gitea can't do. It holds us to GitHub's own schema."""
 
+import json
 import re
 import subprocess
 import threading
@@ -14,6 +15,10 @@ from tests.support.repo import Repo, Updates
 from tests.support.web import Reply, Server
 
 NAME = "octo/data"
+JOB_TOKEN = "ghs_standin0token"
+TOKEN_OWNER = "mona"  # Of any personal token.
+_CODE = re.compile(r"(?s)(?<!`)(`+)(?!`).*?(?<!`)\1(?!`)")
+_MENTION = re.compile(r"(?<![\w`])@([\w-]+(?:/[\w-]+)?)")
 GREEN = ("All checks passed", "No check holds")
 SCHEMAS = {
     "create_pull": "ReposOwnerRepoPullsPostBody",
@@ -65,11 +70,12 @@ class Clock:
 
 
 class Limits:
-    """Those of the job's own token: requests by the hour, and writes by the minute and by the hour."""
+    """Those of the job's own token: requests by the hour, points by the minute, and writes by both."""
 
     def __init__(self, clock, an_hour=1000, writes_an_hour=500):
         self.clock, self.an_hour, self.writes_an_hour = clock, an_hour, writes_an_hour
         self.reset, self.used, self.writes, self.refusals = 0, 0, [], 0
+        self.points = []
 
     def apply(self, request, forward):
         now = self.clock.now()
@@ -77,10 +83,14 @@ class Limits:
             self.reset, self.used = now + 3600, 0
         self.writes = [then for then in self.writes if then > now - 3600]
         too_fast = len(self.writes) >= self.writes_an_hour or sum(then > now - 60 for then in self.writes) >= 80
+        self.points = [then for then in self.points if then > now - 60] + [now] * (1 if request.method == "GET" else 5)
         if self.used >= self.an_hour:
             self.refusals += 1
             reply = Reply({"message": "API rate limit exceeded for installation"}, 403)
-        elif request.method != "GET" and too_fast:
+        elif too_fast and request.method == "POST" and request.path.endswith(("/pulls", "/issues", "/comments")):
+            self.refusals += 1
+            reply = Reply({"message": "Validation Failed", "errors": [{"message": "was submitted too quickly"}]}, 422)
+        elif (request.method != "GET" and too_fast) or len(self.points) > 900:
             self.refusals += 1
             reply = Reply({"message": "You have exceeded a secondary rate limit"}, 403)
         else:
@@ -113,6 +123,8 @@ class GitHub(Server):
             "has_issues": True,
             "default_branch": "main",
         }
+        self.requires_signed_commits = False
+        self.notified = []  # Those whom a mention reached.
         self.fault = None
         self.violations = []
 
@@ -196,10 +208,13 @@ class GitHub(Server):
             location = {"Location": f"{self.address}/repositories/1{request.target.removeprefix(prefix)}"}
             return Reply({"message": "Moved Permanently"}, 301 if request.method == "GET" else 307, location)
         call = f"{request.method} {request.path.removeprefix(prefix)}"
+        if "/check-" in call and " github_pat_" in request.headers["Authorization"]:  # A fine-grained token.
+            return Reply({"message": "Resource not accessible by personal access token"}, 403)
         for pattern, name in ROUTES.items():
             if found := re.fullmatch(pattern, call):
                 if name in SCHEMAS:
                     self._validate(name, request.json)
+                    self._notify(request)
                 result = getattr(self, name)(
                     request, *(int(g) if len(g) < 9 and g.isdecimal() else g for g in found.groups())
                 )
@@ -217,6 +232,14 @@ class GitHub(Server):
             assert len(body.get("body", "")) <= 65_536 and len(body.get("description", "")) <= 140
         except (ValueError, AssertionError) as error:
             self.violations.append(f"{name}: {error!r}")
+
+    def _notify(self, request):
+        """The job's token reaches no team, and a person's token doesn't reach that person."""
+        is_job = JOB_TOKEN in request.headers["Authorization"]
+        for name in _MENTION.findall(_CODE.sub("", request.json.get("body") or "")):
+            is_lost = "/" in name if is_job else name == TOKEN_OWNER
+            if not is_lost:
+                self.notified.append(name)
 
     def _page(self, request, items, field=None):
         size, page = min(int(request.query.get("per_page", 30)), 100), int(request.query.get("page", 1))
@@ -262,6 +285,7 @@ class GitHub(Server):
                 {"message": "Validation Failed", "errors": [{"message": "A pull request already exists"}]}, 422
             )
         pull = self.add_pull(**fields)
+        pull["base"]["sha"] = self.git("rev-parse", fields["base"])  # It stays behind when the base moves on.
         self.git("symbolic-ref", f"refs/pull/{pull['number']}/head", f"refs/heads/{fields['head']}")
         self._touch(pull)
         return Reply(pull, 201)
@@ -283,6 +307,18 @@ class GitHub(Server):
         tree = self.git("merge-tree", "--write-tree", branch, "main")
         commit = self.git("commit-tree", tree, "-p", branch, "-p", "main", "-m", f"Merge branch 'main' into {branch}")
         self.git("update-ref", f"refs/heads/{branch}", commit)
+
+    def trial_merge(self, number):
+        """What a `pull_request` workflow checks out. Its first parent is the base as it is now."""
+        ref, head = f"refs/pull/{number}/merge", self.git("rev-parse", f"refs/pull/{number}/head")
+        tree = self.git("merge-tree", "--write-tree", "main", head)
+        self.git("update-ref", ref, self.git("commit-tree", tree, "-p", "main", "-p", head, "-m", "Merge"))
+        return ref
+
+    def event(self, number):
+        pull = self.items[number]
+        head = pull["head"] | {"sha": self.git("rev-parse", f"refs/pull/{number}/head")}
+        return {"action": "synchronize", "pull_request": pull | {"head": head}}
 
     def run_workflow(self, file, conclusion, job="job"):
         """Each run adds a suite, and the old ones stay. One that waits for approval, or never began, has no job."""
@@ -312,6 +348,10 @@ class GitHub(Server):
             return Reply(
                 {"message": 'Required status check "autoupdate/checks" is expected.'}, 405
             )  # A protected base.
+        is_author = JOB_TOKEN in request.headers["Authorization"]
+        # GitHub signs a squash itself, but only for the pull request's author.
+        if self.requires_signed_commits and not (is_author and request.json["merge_method"] == "squash"):
+            return Reply({"message": "Commits must have verified signatures."}, 405)
         self._just_merged = not self._just_merged
         if not self._just_merged:
             return Reply({"message": "Base branch was modified. Review and try the merge again."}, 405)
@@ -380,10 +420,18 @@ class GitHubRepo(Repo):
         super().__init__(folder)
         self.github = GitHub(folder / "origin.git")
         self.env |= {
-            "GITHUB_TOKEN": "ghs_standin0token",
+            "GITHUB_TOKEN": JOB_TOKEN,
             "GITHUB_API_URL": self.github.address,
             "GITHUB_REPOSITORY": NAME,
         }
+
+    def review(self, number, **options):
+        """As the review workflow runs it: on the trial merge, at depth 1, with the forge's event."""
+        runner, event = self.clone("--depth=1"), self.folder / "event.json"
+        runner.git("fetch", "--quiet", "--depth=1", "origin", self.github.trial_merge(number))
+        runner.git("checkout", "--quiet", "FETCH_HEAD")
+        event.write_text(json.dumps(self.github.event(number)))
+        return runner.cli("review", env={"GITHUB_EVENT_PATH": str(event)}, **options)
 
     def nightly_on_the_clock(self, *arguments, hours=24, **options):
         """With the waits of a real run, which only move the stand-in's clock."""
