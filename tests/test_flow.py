@@ -47,13 +47,14 @@ def test_after_sigterm_no_script_starts_and_nothing_stays(repo):
     started = repo.folder / "started"
     started.mkdir()
     for number in range(8):
-        command = f"echo $$ > {started}/{number}; touch $TMPDIR/litter; sleep 30"
-        repo.snapshot(f"{number}.csv", name=f"U{number}", command=command, push=False)
+        command = f"echo $$ > {started}/{number}; while true; do mktemp; mkdir -p $PWD/x; sleep 0.05; done"
+        repo.snapshot(f"{number}.csv", name=f"U{number}", command=command, timeout=30, push=False)
     repo.push()
     process = start(repo)
     wait_for(lambda: sum(bool(file.read_text()) for file in started.iterdir()) == 4)
     process.send_signal(signal.SIGTERM)
     process.communicate()
+    assert process.returncode == 130
     assert len(list(started.iterdir())) == 4 and list((repo.folder / "tmp").iterdir()) == []
     for file in started.iterdir():
         with pytest.raises(ProcessLookupError):

@@ -1,17 +1,11 @@
 """Time: the hard deadline, waits that don't count, exports that are not ready, and a cancelled run."""
 
-import signal
 import socketserver
-import subprocess
 import threading
-import time
 from contextlib import contextmanager, suppress
-
-import pytest
 
 from tests.sources.outputs import add, failure, leftovers, run, stored
 from tests.support.repo import table
-from tests.support.servers import wait_for
 from tests.support.web import Reply
 
 
@@ -88,20 +82,3 @@ def test_an_export_that_is_being_prepared_is_waited_for(repo, publisher):
     assert stored(repo, updates["again.csv"]) == stored(repo, updates["monitor.csv"]) == table().encode()
     assert stored(repo, updates["report.json"]) == b'[{"id": 1}]' and asked("start") == asked("late") == 1
     assert "still preparing" in failure(updates["never.csv"]) and "raise `timeout`" in failure(updates["late.csv"])
-
-
-@pytest.mark.slow
-def test_a_cancelled_run_starts_no_waiting_script_and_leaves_no_file(repo):
-    started = repo.folder / "started"
-    started.mkdir()
-    for number in range(8):
-        beat = f"mktemp; while true; do echo >> {started}/{number}; mkdir -p $PWD/x; sleep 0.05; done"
-        add(repo, f"{number}.csv", command=beat, timeout=20)
-    repo.push()
-    with subprocess.Popen(["autoupdate", "run", "--push"], cwd=repo.root, env=repo.env) as process:
-        wait_for(lambda: len(list(started.iterdir())) == 4)
-        process.send_signal(signal.SIGTERM)
-    beats = {file.name: file.read_text() for file in started.iterdir()}
-    time.sleep(1)
-    assert process.returncode == 130 and len(beats) == 4 and not leftovers(repo)
-    assert beats == {file.name: file.read_text() for file in started.iterdir()}
