@@ -36,8 +36,7 @@ def infer_key(pair: Pair, old: Sample, new: Sample, datings: Sequence[Dating], l
         clashes = _early_clashes(pair, guesser.guess(before, after))
         if not any(clashes):
             break
-        before += clashes[0]
-        after += clashes[1]
+        before, after = _joined(before, clashes[0]), _joined(after, clashes[1])
     for _ in range(_MOST_GUESSES):
         key = guesser.guess(before, after)
         if not key:
@@ -46,8 +45,7 @@ def infer_key(pair: Pair, old: Sample, new: Sample, datings: Sequence[Dating], l
         clashes = [[], []] if counted.unique else [_clashes(pair, side, key) for side in (pair.old, pair.new)]
         if not any(clashes):
             return counted
-        before += clashes[0]
-        after += clashes[1]
+        before, after = _joined(before, clashes[0]), _joined(after, clashes[1])
     # The last version may have had a key that the new one breaks, which the checks should hear of; or nearly a key.
     if old.size >= _ENOUGH_TO_TRUST:
         sampled = old.rows(names)
@@ -55,6 +53,11 @@ def infer_key(pair: Pair, old: Sample, new: Sample, datings: Sequence[Dating], l
             if (key := guesser.guess(rows, rows, repeats)) and _repeats(pair, pair.old, key) <= repeats:
                 return count_keys(pair, key, datings)
     return count_keys(pair, (), datings)
+
+
+def _joined(sampled: list[Row], from_engine: list[Row]) -> list[Row]:
+    """A row may be in both, and its blank cells must not make it two: the engine has null where a reader has ""."""
+    return [tuple(cell or None for cell in row) for row in (*sampled, *from_engine)]
 
 
 def _still_serves(pair: Pair, counted: KeyCount) -> bool:

@@ -26,6 +26,12 @@ def test_a_key_that_only_the_first_rows_suggest_is_corrected(diff):
     assert (comparison.tables[0].key, counts(comparison)) == (("country", "year"), (0, 0, 1))
 
 
+def test_blank_cells_do_not_hide_the_key_of_a_table_that_is_sorted_by_date(diff):
+    rows = [[f"place {n}", year, "" if n % 3 else n + 0.5] for year in (2020, 2021) for n in range(1500)]
+    comparison = diff(as_csv(rows), as_csv(revised(rows, 2001)))
+    assert (comparison.tables[0].key, counts(comparison)) == (("country", "year"), (0, 0, 1))
+
+
 def test_a_second_year_widens_the_key(diff):
     rows = [[f"place {number}", year, number + 0.5] for year in (2020, 2021) for number in range(15)]
     comparison = diff(as_csv(rows[:15]), as_csv(rows))
