@@ -192,11 +192,15 @@ def withdrawal(result: Result) -> str:
     return f"**Withdrawn:** {cause}, so the pointers are restored. This does not count as a refusal."
 
 
+def _listed(paths: Sequence[str]) -> str:
+    return ", ".join(map(code, paths[:10]))
+
+
 def conflicts(paths: Sequence[str]) -> str:
     if not paths:
         return ""
     return (
-        f"> [!IMPORTANT]\n> This branch conflicts with the base in {', '.join(map(code, paths[:10]))}. "
+        f"> [!IMPORTANT]\n> This branch conflicts with the base in {_listed(paths)}. "
         "It has the newest data, but a person must resolve that."
     )
 
@@ -206,7 +210,7 @@ def pushed_settings(paths: Sequence[str]) -> str:
     if not paths:
         return ""
     return (
-        f"> [!NOTE]\n> This branch changes the settings in {', '.join(map(code, paths[:10]))}. They take effect only "
+        f"> [!NOTE]\n> This branch changes the settings in {_listed(paths)}. They take effect only "
         "after merging, so this report used those of the base. To use them now, commit them to the base."
     )
 

@@ -7,7 +7,8 @@ import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from functools import cache
+from functools import lru_cache
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -23,6 +24,8 @@ _SEAT_COUNT = 4  # Light jobs at one time. More, or any beside a heavy one, woul
 _SEATS = threading.Semaphore(_SEAT_COUNT)
 _QUEUE = threading.Lock()
 _STARTING = threading.Lock()
+_SESSIONS_A_DATABASE = 50  # DuckDB keeps a little of every join until its database ends.
+_session_numbers = count()
 
 
 class EngineError(Exception):
@@ -40,8 +43,8 @@ def _memory_mb() -> int:
     return int(setting)
 
 
-@cache
-def _database() -> "duckdb.DuckDBPyConnection":
+@lru_cache(maxsize=1)
+def _database(_generation: int) -> "duckdb.DuckDBPyConnection":
     import duckdb
 
     spill = tempfile.mkdtemp(prefix="autoupdate-spill-")
@@ -65,7 +68,7 @@ class Session:
 
     def __init__(self) -> None:
         with _STARTING:
-            self._connection = _database().cursor()
+            self._connection = _database(next(_session_numbers) // _SESSIONS_A_DATABASE).cursor()
         # Left alone, a join or grouping takes all the memory, and the scans that feed it fail.
         self.run(f"set operator_memory_limit = '{_memory_mb() // 2}MB'")
 
