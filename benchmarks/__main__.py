@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 import autoupdate
-from benchmarks import backtest, diff, formats, install, runs, sql, verdicts
+from benchmarks import backtest, diff, features, formats, install, runs, sql, verdicts
 from tests.support.repo import BIN, OFFLINE
 
 # Each part of a suite gets an empty folder, and yields rows.
@@ -16,6 +16,7 @@ SUITES = {
     "runs": (runs.cases,),
     "diff": (diff.cases,),
     "formats": (formats.cases,),
+    "features": (features.cases,),
     "sql": (sql.cases,),
     "larger": (runs.larger_cases,),
 }

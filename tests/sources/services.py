@@ -8,8 +8,9 @@ from tests.support.web import Reply
 class ArcGis:
     """One feature layer. It caps every page, and keeps no order unless it is asked for one."""
 
-    def __init__(self, publisher, count, name="Trees", pages=True):
+    def __init__(self, publisher, count, name="Trees", pages=True, page_size=10):
         self.ids = list(range(1, 2 * count, 2))
+        self._page_size = page_size
         self.before_page = lambda _offset: None
         self.miscount, self._pages = 0, pages
         path = f"arcgis/rest/services/{name}/FeatureServer"
@@ -23,7 +24,12 @@ class ArcGis:
         fields = [{"name": "FID", "type": "esriFieldTypeOID"}, {"name": "height", "type": "esriFieldTypeDouble"}]
         paging = {"supportsPagination": self._pages}
         return Reply(
-            {"name": "Street trees", "fields": fields, "maxRecordCount": 10, "advancedQueryCapabilities": paging}
+            {
+                "name": "Street trees",
+                "fields": fields,
+                "maxRecordCount": self._page_size,
+                "advancedQueryCapabilities": paging,
+            }
         )
 
     def _query(self, request):
@@ -42,7 +48,7 @@ class ArcGis:
         if "objectIds" in query:
             ids = [each for each in ids if str(each) in query["objectIds"].split(",")]
         ids = ids[int(query.get("resultOffset", 0)) :]
-        size = min(int(query.get("resultRecordCount", 10)), 10)
+        size = min(int(query.get("resultRecordCount", self._page_size)), self._page_size)
         more = {"exceededTransferLimit": True} if len(ids) > size else {}
         features = [self._feature(each, query["f"]) for each in ids[:size]]
         if query["f"] == "geojson":

@@ -1,59 +1,17 @@
 """ftp:// sources, against a real FTP server."""
 
-import logging
-import os
-import threading
-from types import SimpleNamespace
-
 import pytest
-from pyftpdlib.authorizers import DummyAuthorizer
-from pyftpdlib.filesystems import AbstractedFS
-from pyftpdlib.handlers import FTPHandler
-from pyftpdlib.ioloop import IOLoop
-from pyftpdlib.servers import FTPServer
 
 from tests.compare.samples import zipped
 from tests.sources.outputs import add, failure, leftovers, run, stored
+from tests.support.ftp import PASSWORD, serve_ftp
 from tests.support.repo import table
-
-PASSWORD = "p@ss/word-4711"
 
 
 @pytest.fixture
 def ftp(tmp_path):
-    root, sent, over = tmp_path / "ftp", [], threading.Event()
-    root.mkdir()
-
-    class Files(AbstractedFS):
-        def getsize(self, path):
-            return super().getsize(path) + {"cut.csv": 5, "huge.csv": 10**12}.get(os.path.basename(path), 0)  # noqa: PTH119
-
-    class Handler(FTPHandler):
-        authorizer, abstracted_fs, auth_failed_timeout = DummyAuthorizer(), Files, 0
-
-        def on_file_sent(self, file):
-            sent.append(file)
-
-    def put(name, data, time=1_600_000_000):
-        (root / name).parent.mkdir(exist_ok=True)
-        (root / name).write_bytes(data.encode() if isinstance(data, str) else data)
-        os.utime(root / name, (time, time))
-        return f"ftp://127.0.0.1:{server.address[1]}/{name}"
-
-    def serve():
-        while not over.is_set():
-            server.serve_forever(timeout=0.02, blocking=False, handle_exit=False)
-        server.close_all()
-
-    logging.getLogger("pyftpdlib").addHandler(logging.NullHandler())
-    Handler.authorizer.add_anonymous(str(root))
-    Handler.authorizer.add_user("me", PASSWORD, str(root))
-    server = FTPServer(("127.0.0.1", 0), Handler, ioloop=IOLoop())
-    thread = threading.Thread(target=serve)
-    thread.start()
-    yield SimpleNamespace(put=put, sent=sent)
-    over.set()
-    thread.join()
+    with serve_ftp(tmp_path / "ftp") as server:
+        yield server
 
 
 def test_a_file_is_skipped_while_its_time_and_size_stay_the_same(repo, ftp):
