@@ -101,6 +101,7 @@ def kept_in_git(folder, scale):
         url = publisher.publish("d.csv", readings(rows, versions))
         yield Row(f"`add` of a file in git, {rows:,} rows", cli(repo, "add", "d.csv", "--url", url, "--name", "D"))
         repo.push()
+        repo.git("--git-dir", folder / "origin.git", "gc", "--quiet")  # As a forge keeps it.
         yield Row(f"`run` on data in git, {rows:,} rows", proposing(repo))
     size = f"{versions} versions of {rows:,} rows"
     yield Row(f"`log`, {size}", cli(repo, "log", "d.csv"))
@@ -119,16 +120,17 @@ def many_updates(folder, scale):
             url = publisher.publish(f"{number}.csv", readings(2000, 1))
             repo.snapshot(f"{number}.csv", readings(2000), name=f"U{number}", url=url, automerge=True, push=False)
         repo.push()
-        before = repo.git("rev-parse", "HEAD")
         yield Row(f"Proposing {count} updates, with the dashboard", nightly(repo)[0])
         waiting, updates = nightly(repo, "--dry-run")
         assert {update["outcome"] for update in updates} == {"pending"}
         yield Row(f"A dry run over {count} open pull requests", waiting)
+        repo.fetch()
+        repo.git("checkout", "--quiet", "-b", "together")
+        repo.git("merge", "--quiet", "--no-ff", *(f"origin/{update['branch']}" for update in updates))
+        yield Row(f"`review` of {count} changed snapshots", cli(repo, "review", "--base", "main"))
         merging, updates = nightly(repo)
         assert all(update["merged"] for update in updates)
         yield Row(f"Automerging {count} pull requests", merging)
-        repo.sync()
-        yield Row(f"`review` of {count} changed snapshots", cli(repo, "review", "--base", before))
         yield Row(f"`list`, {count} updates with their state", cli(repo, "list"))
 
 

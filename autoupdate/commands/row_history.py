@@ -12,6 +12,7 @@ from autoupdate.base.redact import redact
 from autoupdate.commands.versions import Version, oldest_first, past_versions, proposed_commits
 from autoupdate.compare import Comparison
 from autoupdate.compare.comparison import compare
+from autoupdate.compare.wanted import Wanted
 from autoupdate.snapshot.update import Snapshot
 from autoupdate.tables.read import files_in, read
 from autoupdate.tables.scratch import Scratch
@@ -54,7 +55,9 @@ def comparisons(
             comparison = None
             if content and (previous or number == 0):
                 old = previous.path if previous else None
-                comparison = compare(old, content.path, snapshot.name, snapshot.settings.rules)
+                comparison = compare(
+                    old, content.path, snapshot.name, snapshot.settings.rules, wanted=Wanted(chart=False)
+                )
             yield version, comparison
         checkout.stores.release(previous)
         previous = content
@@ -146,7 +149,8 @@ class _RowFinder:
             return
         places = [(table.columns.index(column), value) for column, value in wanted.items()]
         ignored = self._snapshot.settings.rules.ignore_columns
-        for row in table.rows():
+        first, start = places[0]
+        for row in (row for row in table.rows() if start in (row[first] or "")):  # A quick test that few rows pass.
             if all((row[place] or "").strip() == value for place, value in places):
                 yield {column: cell for column, cell in zip(table.columns, row, strict=False) if column not in ignored}
 

@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from itertools import zip_longest
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from autoupdate.tables.raw import blocks
 from autoupdate.tables.rules import Rules
@@ -25,6 +25,16 @@ COORDINATE = r"-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?"
 _is_number = re.compile(PLAIN_NUMBER, re.ASCII).fullmatch
 _holds_coordinates = re.compile(HOLDS_COORDINATES).match
 _split_at_coordinates = re.compile(rf"(?<=[\[(:, ])({COORDINATE})(?=[\]),}} ])", re.ASCII).split
+
+
+class _TolerantRow(NamedTuple):
+    """Its numbers are looked for only once it differs from its counterpart, which few rows do."""
+
+    cells: Sequence[Any]
+    exact: frozenset[int]  # The places of the key.
+
+    def marked(self, place: int) -> Any:
+        return self.cells[place] if place in self.exact else _with_numbers(self.cells[place])
 
 
 def same_bytes(a: Path, b: Path) -> bool:
@@ -64,11 +74,10 @@ def same_tables(old: Sequence[Table], new: Sequence[Table], rules: Rules) -> boo
 
 
 def row_pieces(rows: Iterable[Sequence[Any]], columns: Sequence[str], rules: Rules, table: str = "") -> Iterator[Piece]:
+    ignored = {index for index, column in enumerate(columns) if column in rules.ignore_columns}
     if rules.tolerance:
-        names = key_columns(rules)
-        exact = {index for index, column in enumerate(columns) if column in names}
-        rows = ([cell if index in exact else _with_numbers(cell) for index, cell in enumerate(row)] for row in rows)
-    if ignored := {index for index, column in enumerate(columns) if column in rules.ignore_columns}:
+        rows = _tolerant(rows, columns, ignored, key_columns(rules))
+    elif ignored:
         rows = (_without(row, ignored, len(columns)) for row in rows)
     if rules.ignore_row_order:
         return ((None, (table, row)) for row in rows)
@@ -88,6 +97,19 @@ def _without(row: Sequence[Any], ignored: set[int], width: int) -> Sequence[Any]
     return row if is_note or len(row) != width else rest
 
 
+def _tolerant(
+    rows: Iterable[Sequence[Any]], columns: Sequence[str], ignored: set[int], key: set[str]
+) -> Iterator[_TolerantRow]:
+    def places_of_key(names: Iterable[str]) -> frozenset[int]:
+        return frozenset(place for place, name in enumerate(names) if name in key)
+
+    in_whole = places_of_key(columns)
+    in_rest = places_of_key(name for place, name in enumerate(columns) if place not in ignored)
+    for row in rows:
+        rest = _without(row, ignored, len(columns)) if ignored else row
+        yield _TolerantRow(rest, in_whole if rest is row else in_rest)
+
+
 def _with_numbers(cell: Any) -> Any:
     if type(cell) is tuple:
         return tuple(map(_with_numbers, cell))
@@ -105,15 +127,21 @@ def _split(content: Any, numbers: list[str]) -> Any:
     if type(content) is bytes:
         numbers.append(content.decode())
         return b""
+    if type(content) is _TolerantRow:
+        content = [content.marked(place) for place in range(len(content.cells))]
     if type(content) in (list, tuple):
         return type(content)(_split(part, numbers) for part in content)
     return content
 
 
 def _is_close(one: Piece, other: Piece, tolerance: float) -> bool:
+    before, after = one[1], other[1]
+    if type(before) is type(after) is _TolerantRow and len(before.cells) == len(after.cells):
+        places = [place for place, cell in enumerate(before.cells) if cell != after.cells[place]]
+        before, after = list(map(before.marked, places)), list(map(after.marked, places))
     old: list[str] = []
     new: list[str] = []
-    return _split(one, old) == _split(other, new) and _are_close(old, new, tolerance)
+    return _split(before, old) == _split(after, new) and _are_close(old, new, tolerance)
 
 
 def _are_close(old: Sequence[str], new: Sequence[str], tolerance: float) -> bool:

@@ -51,8 +51,9 @@ def readings(texts: list[str]) -> Iterator[list[Date]]:
 def _latest_in(text: str, unclear: tuple[str, ...]) -> Date:
     text, dates = text.lower(), []
     for pattern in _compiled((*_DAYS, *unclear, *_VAGUER)):
-        dates += [_date(match.groupdict()) for match in pattern.finditer(text)]
-        text = pattern.sub("#", text)  # What one form has read, no vaguer one reads again.
+        if pattern.search(text):
+            dates += [_date(match.groupdict()) for match in pattern.finditer(text)]
+            text = pattern.sub("#", text)  # What one form has read, no vaguer one reads again.
     return max(dates, default=())
 
 

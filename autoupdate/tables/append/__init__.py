@@ -49,11 +49,11 @@ def append(previous: Path, new: Path, target: Path, name: str, key: Key, rules: 
             shutil.copyfile(new, target)
         else:
             columns = _key_columns(key, old_table, new_table, name)
-            gain = _merge(old, batch, (old_table, new_table), columns, target, name)
-            if gain is None:
+            rows = _merge(old, batch, (old_table, new_table), columns, target, name)
+            if rows is None:
                 shutil.copyfile(previous, target)
             else:
-                _confirm(target, name, old, _count(old_table) + gain)
+                _confirm(target, name, old, rows)
 
 
 def _file(path: Path, name: str, role: str, rules: Rules, scratch: Scratch) -> DataFile:
@@ -132,7 +132,7 @@ def _key_columns(key: Key, old: Table, new: Table, name: str) -> Sequence[str]:
 def _merge(
     old: DataFile, batch: DataFile, tables: tuple[Table, Table], key: Sequence[str], target: Path, name: str
 ) -> int | None:
-    """Writes the target, and tells how many rows it has gained. None, and nothing written, if no row changes."""
+    """Writes the target, and tells how many rows it should have. None, and nothing written, if no row changes."""
     format, scratch = format_of(old), old.scratch
     try:
         with Session() as session, session.heavy_work(len(tables[0].columns)):
@@ -140,7 +140,7 @@ def _merge(
                 old_path, new_path = with_shared_types(old.path, batch.path, tables, session, scratch)
                 old, batch = replace(old, path=old_path), replace(batch, path=new_path)
                 tables = _table(old, _PREVIOUS), _table(batch, _BATCH)
-            edits, gain = plan_edits(*tables, key, session, scratch)
+            edits, rows = plan_edits(*tables, key, session, scratch)
             if not edits:
                 return None
             if format is PARQUET:
@@ -149,7 +149,7 @@ def _merge(
                 write_json(old, batch, target, name, session, (tables[0].name, tables[1].name))
             else:
                 write_delimited(old, batch, target, name, session)
-            return gain
+            return rows
     except EngineError as error:
         raise UpdateError(f"appending failed ({error}). Check the column types and the free disk space.") from None
 

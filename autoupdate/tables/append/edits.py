@@ -32,23 +32,30 @@ from read_csv({file}, auto_detect = false, header = false, hive_partitioning = f
 
 
 def plan_edits(old: Table, new: Table, key: Sequence[str], session: Session, scratch: Scratch) -> tuple[int, int]:
-    """Fills the session's table `edits`. Gives its length, and how many rows the table gains.
+    """Fills the session's table `edits`. Gives its length, and how many rows the table has after them.
 
     An edit has two row numbers. With no `old_place` it adds a row, and with no `new_place` it removes one.
     """
     wanted = bytearray(_SLOTS)  # A filter of fixed size that spares most old rows the trip to the engine.
+    old_count = 0
 
     def new_rows() -> Iterator[tuple[int, Row, Row]]:
         for place, identity, row in _identified(new, key):
             wanted[hash(identity) % _SLOTS] = 1
             yield place, identity, row
 
+    def old_rows() -> Iterator[tuple[int, Row, Row]]:
+        nonlocal old_count
+        for place, identity, row in _identified(old, key):
+            old_count += 1
+            if wanted[hash(identity) % _SLOTS]:
+                yield place, identity, row
+
     new_file = _write_hashes(new_rows(), new, scratch.path())
-    old_rows = (entry for entry in _identified(old, key) if wanted[hash(entry[1]) % _SLOTS])
-    old_file = _write_hashes(old_rows, old, scratch.path())
+    old_file = _write_hashes(old_rows(), old, scratch.path())
     session.run(_PLAN.format(old=_NUMBERED.format(file=old_file), new=_NUMBERED.format(file=new_file)))
     edits, gain = session.one("select count(*), count(new_place) - count(old_place) from edits")
-    return edits, gain
+    return edits, old_count + gain
 
 
 def _identified(table: Table, key: Sequence[str]) -> Iterator[tuple[int, Row, Row]]:

@@ -8,9 +8,10 @@ import os
 import shutil
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
+from typing import NamedTuple
 
 from autoupdate.tables.data_file import DataFile
 from autoupdate.tables.footer import footer_start, last_rows_needed
@@ -24,10 +25,10 @@ from autoupdate.tables.table import Lines, Row, Table, Unreadable, reading
 _END = "\0end\0"
 _TOP_CHARACTERS = 1 << 22
 _TAIL_BYTES = 1 << 17
+_PART_CHARACTERS = 1 << 14
 
 
-@dataclass(frozen=True)
-class DelimitedRecord:
+class DelimitedRecord(NamedTuple):
     text: str  # As written, with its line end.
     cells: list[str]
 
@@ -58,7 +59,12 @@ class DelimitedGrid:
         width, name = self.width, self.file.name
         with reading(name, "CSV"):
             records = self.dialect.parse(chain(self._lines(self.without_footer), [f"{_END}\n", _END]))
-            for cells in filter(self.is_row, islice(records, self.heading.first_row, None)):
+            for cells in islice(records, self.heading.first_row, None):
+                if len(cells) == width > 1 and cells[0] and not cells[-1].endswith(_END):  # Nearly all.
+                    yield cells
+                    continue
+                if not self.is_row(cells):
+                    continue
                 if cells[-1].endswith(_END):
                     if cells == [_END]:
                         return
@@ -126,12 +132,17 @@ class DelimitedGrid:
         return Lines(self.without_footer, self._body_start, len(texts), self.dialect.delimiter)
 
     def _lines(self, path: Path, errors: str = "backslashreplace") -> Iterator[str]:
+        return chain.from_iterable(self._parts(path, errors))
+
+    def _parts(self, path: Path, errors: str) -> Iterator[io.StringIO]:
+        """Whole lines, many at a time, so that a line's length is bounded without a look at each."""
         with path.open(encoding="utf-8-sig", errors=errors, newline="") as file:
-            for line in iter(partial(file.readline, LONGEST_LINE), ""):
-                if len(line) == LONGEST_LINE:
+            while part := file.read(_PART_CHARACTERS):
+                rest_of_line = file.readline(LONGEST_LINE)
+                if len(rest_of_line) == LONGEST_LINE:
                     limit = f"{LONGEST_LINE:,} characters"
                     raise Unreadable(f"{self.file.name} has a line of over {limit}, so it is no CSV.")
-                yield line
+                yield io.StringIO(part + rest_of_line, newline="")
 
     def _records(self, lines: Iterable[str], strict: bool = False, ignoring: bool = False) -> Iterator[DelimitedRecord]:
         is_ignored = line_filter(self.file.rules.ignore_lines)
