@@ -178,7 +178,7 @@ class Git:
         (directory / "config").write_text(
             f"[core]\nbare = {work_tree is None}\nautocrlf = false\nfsmonitor = false\nhooksPath = {os.devnull}\n"
             f"looseCompression = 1\nrepositoryformatversion = 1\n[extensions]\nobjectformat = {self.object_format}\n"
-            "[gc]\nauto = 0\n[maintenance]\nauto = false\n"
+            "[fetch]\nunpackLimit = 1\n[gc]\nauto = 0\n[maintenance]\nauto = false\n"
         )
         (directory / "objects/info/alternates").write_bytes(os.fsencode(self.directory / "objects") + b"\n")
         if self.shallow_commits:

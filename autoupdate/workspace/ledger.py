@@ -5,6 +5,7 @@ import random
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import datetime
+from functools import cache
 
 from autoupdate.base import log, retries
 from autoupdate.git.remote import Move, Remote
@@ -24,6 +25,7 @@ class Ledger:
         self._remote = remote
         self._commit: str | None = None
         self._files: dict[str, bytes] = {}
+        self._from_json = cache(_from_json)
 
     def read(self) -> "Ledger":
         """As of the remote's last refresh."""
@@ -50,15 +52,11 @@ class Ledger:
         self._commit, self._files = commit, files
 
     def __getitem__(self, slug: str) -> State:
-        with suppress(KeyError, ValueError):
-            if not self._is_newer(slug):
-                return State.model_validate(json.loads(self._files[f"{slug}.json"]))
-        return State()
+        """Every caller gets the same object, so an edit starts from a copy."""
+        return self._parsed(slug) or State()
 
-    def _is_newer(self, slug: str) -> bool:
-        with suppress(KeyError, TypeError, ValueError):
-            return bool(json.loads(self._files[f"{slug}.json"])["version"] > VERSION)
-        return False
+    def _parsed(self, slug: str) -> State | None:
+        return self._from_json(self._files.get(f"{slug}.json", b"{}"))
 
     def save(self, changes: Mapping[str, StateEdit]) -> None:
         """If another writer got there first, the changes are made again on what it wrote."""
@@ -80,7 +78,7 @@ class Ledger:
     def _try_to_save(self, changes: Mapping[str, StateEdit]) -> str | None:
         """Returns the reason if the push was refused."""
         self.read()
-        states = {slug: change(self[slug]) for slug, change in changes.items() if not self._is_newer(slug)}
+        states = {slug: change(self[slug]) for slug, change in changes.items() if self._parsed(slug)}
         changed = {f"{slug}.json": _as_json(state) for slug, state in states.items() if state != self[slug]}
         if not changed:
             return None
@@ -91,6 +89,17 @@ class Ledger:
             return refused[REF]
         self._adopt(commit, files)
         return None
+
+
+def _from_json(text: bytes) -> State | None:
+    """None if a later release wrote it. Such a file is neither read nor replaced."""
+    with suppress(ValueError):
+        fields = json.loads(text)
+        with suppress(KeyError, TypeError):
+            if fields["version"] > VERSION:
+                return None
+        return State.model_validate(fields)
+    return State()
 
 
 def _as_json(state: State) -> bytes:
