@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 DEMO := .venv/demo
-PYTEST := $(BIN)/pytest -n 3 --dist loadgroup -q
+PYTEST := $(BIN)/pytest -n 4 --dist loadgroup -q
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
 .PHONY: demo test test-quick test-slow lint bench soak pin

@@ -24,18 +24,22 @@ from pathlib import Path
 _LARGEST_REQUEST = 1 << 20
 _LIBRARIES = {
     "autoupdate": [
-        "boto3",
+        "boto3.s3.inject",
         "duckdb",
         "dvc.config",
         "dvc.config_schema",
         "dvc.dirs",
         "configobj",
+        "dvc.fs",
         "filelock",
         "github",
         "structlog",
         "tenacity",
     ],
-    "dvc": ["dvc.cli", "dvc.cli.parser", "dvc.repo", "dvc.repo.index", "dvc_s3", "s3fs", "dulwich.porcelain"],
+    "dvc": [
+        *("dvc.cli.parser", "dvc.repo.index", "dvc.repo.plots", "dvc.repo.stage", "dvc.lock", "dvc.scm"),
+        *("dvc.utils.strictyaml", "dvc_render", "dvc_s3", "s3fs", "dulwich.porcelain", "ruamel.yaml", "scmrepo.git"),
+    ],
 }
 
 
@@ -81,6 +85,7 @@ def _preload(name):
     for module in _LIBRARIES[name]:
         with suppress(ModuleNotFoundError):  # A plug-in that this environment lacks.
             importlib.import_module(module)
+    importlib.import_module("dvc.config").get_compiled_schema()
     if name == "autoupdate":
         _preload_our_package()
     gc.freeze()  # Or each child's collector would copy every page.
@@ -88,11 +93,13 @@ def _preload(name):
 
 def _preload_our_package():
     import autoupdate
+    from autoupdate.compare.spellings import spellings_of
     from autoupdate.snapshot.section import Section
 
     for module in pkgutil.walk_packages(autoupdate.__path__, "autoupdate."):
         if module.name != "autoupdate.__main__":
             importlib.import_module(module.name)
+    spellings_of(["1"], named=True)  # Compiles the patterns of dates.
     models = Section.__subclasses__()
     while models:  # pydantic would build each one's validator again in every child.
         model = models.pop()

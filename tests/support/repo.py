@@ -143,7 +143,11 @@ class Repo(Clone):
             "HOME": str(folder / "home"),
             "TMPDIR": str(folder / "tmp"),
         }
-        env |= LOCALE | {"GIT_CONFIG_NOSYSTEM": "1", "DVC_SITE_CACHE_DIR": str(folder / "home/dvc")}
+        env |= LOCALE | {
+            "GIT_CONFIG_NOSYSTEM": "1",
+            "GIT_TEMPLATE_DIR": "",
+            "DVC_SITE_CACHE_DIR": str(folder / "home/dvc"),
+        }
         if NO_WAITS in os.environ:
             env[NO_WAITS] = os.environ[NO_WAITS]
         super().__init__(folder / "work", env | OFFLINE)

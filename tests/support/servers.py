@@ -86,6 +86,7 @@ SQLITE_JOURNAL_MODE = WAL
 SQLITE_TIMEOUT = 20000
 [security]
 INSTALL_LOCK = true
+INTERNAL_TOKEN = {hook_token}
 PASSWORD_HASH_ALGO = pbkdf2_v1
 [cron.update_checker]
 ENABLED = false
@@ -103,18 +104,31 @@ receive.autogc = false
 maintenance.auto = false
 fetch.writeCommitGraph = false
 """
-# Gitea's own hooks start its large program at least three times for each push, which was most of the tests' time.
-# This one starts it only where it has work to do: for a branch or tag that came from outside, and before the push
-# only where a branch is protected.
-GITEA_HOOK = """\
+# Gitea's own hooks start its large program several times for each push, which was much of the tests' time. All that
+# they do is to pass the moved branches on to the server. Before a push, only a protected branch needs that.
+GITEA_HOOKS = {
+    "pre-receive": """\
 #!/bin/sh
-moves=$(cat)
-[ "$GITEA_INTERNAL_PUSH" = true ] && exit
-[ {name} = pre-receive ] && [ ! -e "${{0%/*}}/$GITEA_REPO_NAME.protected" ] && exit
-case "$moves" in *" refs/heads/"* | *" refs/tags/"*)
-  echo "$moves" | GOGC=off "{gitea}" hook --config="{settings}" {name}
-esac
-"""
+[ -e "${{0%/*}}/$GITEA_REPO_NAME.protected" ] || exit 0
+exec "{gitea}" hook --config="{settings}" pre-receive
+""",
+    "post-receive": r"""#!/usr/bin/env bash
+while read -r old new ref; do
+  [[ $ref == refs/heads/* ]] && olds+=",\"$old\"" news+=",\"$new\"" refs+=",\"$ref\""
+done
+[[ -z $refs || $GITEA_INTERNAL_PUSH == true ]] && exit 0
+body="{{\"OldCommitIDs\": [${{olds#,}}], \"NewCommitIDs\": [${{news#,}}], \"RefFullNames\": [${{refs#,}}],
+  \"UserID\": $GITEA_PUSHER_ID, \"UserName\": \"$GITEA_PUSHER_NAME\",
+  \"PullRequestID\": ${{GITEA_PR_ID:-0}}, \"PushTrigger\": \"$GITEA_PUSH_TRIGGER\"}}"
+LC_ALL=C # So that the body's length is in bytes.
+exec 3<>/dev/tcp/127.0.0.1/{port}
+printf '%s\r\n' "POST /api/internal/hook/post-receive/$GITEA_REPO_USER_NAME/$GITEA_REPO_NAME HTTP/1.0" \
+  "X-Gitea-Internal-Auth: Bearer {hook_token}" "Content-Type: application/json" "Content-Length: ${{#body}}" "" >&3
+printf %s "$body" >&3
+read -r _ status _ <&3
+[[ $status == 200 ]]
+""",
+}
 
 
 class Gitea:
@@ -139,11 +153,18 @@ class Gitea:
 @contextmanager
 def run_gitea(folder):
     port, settings = free_port(), folder / "app.ini"
-    settings.write_text(GITEA_SETTINGS.format(folder=folder, port=port))
+    facts = {
+        "folder": folder,
+        "port": port,
+        "settings": settings,
+        "gitea": tool("gitea"),
+        "hook_token": uuid.uuid4().hex,
+    }
+    settings.write_text(GITEA_SETTINGS.format(**facts))
     (folder / "hooks").mkdir()
-    for name in ("pre-receive", "post-receive"):
+    for name, script in GITEA_HOOKS.items():
         hook = folder / "hooks" / name
-        hook.write_text(GITEA_HOOK.format(gitea=tool("gitea"), settings=settings, name=name))
+        hook.write_text(script.format(**facts))
         hook.chmod(0o755)
     command, env = (
         [tool("gitea"), "--config", settings, "--work-path", folder],
