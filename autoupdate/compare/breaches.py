@@ -28,9 +28,10 @@ def find_breaches(session: Session, table: Table, rules: TableRules, *, needs_al
     if rules.primary_key and set(rules.primary_key) <= set(names):
         key = cells(map(names.index, rules.primary_key))
         repeats = f"select {key}, count(*) as n from {rows} group by all having n > 1"
-        if found := session.all(f"select {key}, sum(n) over () from ({repeats}) order by all limit {_EXAMPLES}"):
-            sentence = f"The primary key {quoted(rules.primary_key)} repeats in {counted(int(found[0][-1]), 'row')}."
-            yield Breach(sentence, tuple(label(row[:-1]) for row in found))
+        count, examples = session.one(f"select sum(n), min(row({key}), {_EXAMPLES}) from ({repeats})")
+        if count:
+            sentence = f"The primary key {quoted(rules.primary_key)} repeats in {counted(int(count), 'row')}."
+            yield Breach(sentence, tuple(map(label, examples)))
 
 
 def _size(count: int, rules: TableRules) -> Iterator[Breach]:

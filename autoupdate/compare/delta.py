@@ -55,5 +55,6 @@ def lost_keys(delta: Delta) -> tuple[int, tuple[Cells, ...]]:
     """How many keys are gone, and the first few."""
     if not delta.key or not delta.rows.removed:
         return 0, ()
-    rows = delta.pair.session.all(f"select *, count(*) over () from {delta.lost} order by all limit {EXAMPLES}")
-    return (rows[0][-1] if rows else 0), tuple(row[:-1] for row in rows)
+    first = f"min(row({cells(delta.key)}), {EXAMPLES})"
+    count, keys = delta.pair.session.one(f"select count(*), {first} from {delta.lost}")
+    return count, tuple(keys or ())

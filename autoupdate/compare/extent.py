@@ -17,9 +17,8 @@ _SEVERAL_ROWS = 3
 _SPAN = """
 with old_span as (select min(time) as old_first, max(time) as old_last from periods where old_rows > 0),
      new_span as (select min(time) as new_first from periods where new_rows > 0),
-     steps as (select *, count(*) filter (old_rows > 0) over (order by time desc) as age,
-                      time - lag(time) over (order by time) as gap
-               from periods where time is not null)
+     lately as (select max(time, 61)[61] as long_ago from periods where old_rows > 0),
+     steps as (select *, time - lag(time) over (order by time) as gap from periods where time is not null)
 select any_value(old_first), any_value(old_last),
        min(time) filter (new_rows > 0), max(time) filter (new_rows > 0),
        min(time) filter (time > old_last), count(distinct time) filter (time > old_last),
@@ -29,8 +28,8 @@ select any_value(old_first), any_value(old_last),
        count(*) filter (new_rows = 0 and time > new_first) - count(*) filter (old_rows = 0 and time < old_last),
        coalesce(sum(old_rows) filter (new_rows = 0 and time > new_first), 0),
        max(gap) filter (time > old_last or (time = old_first and gap > old_last - old_first)),
-       max(gap) filter (time > old_first and time <= old_last and age <= 60)
-from steps, old_span, new_span
+       max(gap) filter (time > old_first and time <= old_last and (time > long_ago) is not false)
+from steps, old_span, new_span, lately
 """
 
 

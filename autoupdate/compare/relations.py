@@ -1,5 +1,6 @@
 """Puts two versions of a table before the engine. In SQL a column is only ever c0, c1…, never its name."""
 
+import math
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
@@ -86,9 +87,18 @@ def cells(columns: Iterable[int], prefix: str = "c") -> str:
 
 
 def is_large(table: Table) -> bool:
+    return _size(table) > SMALL_BYTES
+
+
+def is_tiny(table: Table) -> bool:
+    return _size(table) <= SMALL_BYTES / 8
+
+
+def _size(table: Table) -> float:
+    """About, in bytes."""
     if isinstance(table.source, Lines):
-        return table.source.path.stat().st_size > SMALL_BYTES
-    return table.count is None or table.count * len(table.columns) * 8 > SMALL_BYTES
+        return table.source.path.stat().st_size
+    return math.inf if table.count is None else table.count * len(table.columns) * 8
 
 
 def spooled(table: Table, scratch: Scratch) -> Table:

@@ -21,7 +21,7 @@ from autoupdate.compare.measuring import measure
 from autoupdate.compare.movements import movements, without_flags
 from autoupdate.compare.periods import datings
 from autoupdate.compare.profiles import profile
-from autoupdate.compare.relations import WIDEST_TABLE, Pair, is_large, load, ragged_rows, relation, spooled
+from autoupdate.compare.relations import WIDEST_TABLE, Pair, is_large, is_tiny, load, ragged_rows, relation, spooled
 from autoupdate.compare.renames import plain_renames, renamed
 from autoupdate.compare.sample import Sample
 from autoupdate.compare.series import find_charts
@@ -140,7 +140,8 @@ def _with_engine(work: Callable[..., Result], name: str, tables: list[Table], sc
         width = max(len(table.columns) for table in ready)
         heavy = width > WIDEST_TABLE or any(map(is_large, ready))
         try:
-            with Session() as session, session.heavy_work(width) if heavy else session.light_work():
+            session = Session(is_tiny=not heavy and all(map(is_tiny, ready)))
+            with session, session.heavy_work(width) if heavy else session.light_work():
                 return work(session, *ready)
         except EngineError as error:
             if error.out_of_room:

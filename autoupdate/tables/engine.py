@@ -1,4 +1,4 @@
-"""The one door to DuckDB. All threads share one database, and so one bound on memory. The rest spills to disk."""
+"""The one door to DuckDB. All threads share one bound on memory. The rest spills to disk."""
 
 import atexit
 import os
@@ -43,8 +43,8 @@ def _memory_mb() -> int:
     return int(setting)
 
 
-@lru_cache(maxsize=1)
-def _database(_generation: int) -> "duckdb.DuckDBPyConnection":
+@lru_cache(maxsize=2)
+def _database(_generation: int, is_optimised: bool) -> "duckdb.DuckDBPyConnection":
     import duckdb
 
     spill = tempfile.mkdtemp(prefix="autoupdate-spill-")
@@ -54,6 +54,7 @@ def _database(_generation: int) -> "duckdb.DuckDBPyConnection":
             "memory_limit": f"{_memory_mb()}MB",
             "temp_directory": spill,
             "threads": 1,  # Handing a small query to another thread costs more than it saves.
+            "enable_optimizer": is_optimised,
             "async_threads": 0,  # The files are local, and a block is parsed sooner by the thread that read it.
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
@@ -66,9 +67,13 @@ def _database(_generation: int) -> "duckdb.DuckDBPyConnection":
 class Session:
     """A connection for one thread. Its temporary tables end with it."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, is_tiny: bool = False) -> None:
+        """For tiny tables, planning a query well takes longer than running it, and is left out.
+
+        Without that planning, an aggregate over a window takes quadratic time. So comparisons use none.
+        """
         with _STARTING:
-            self._connection = _database(next(_session_numbers) // _SESSIONS_A_DATABASE).cursor()
+            self._connection = _database(next(_session_numbers) // _SESSIONS_A_DATABASE, not is_tiny).cursor()
         # Left alone, a join or grouping takes all the memory, and the scans that feed it fail.
         self.run(f"set operator_memory_limit = '{_memory_mb() // 2}MB'")
 
