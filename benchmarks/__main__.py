@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 import autoupdate
-from benchmarks import backtest, diff, features, formats, install, runs, sql, verdicts
+from benchmarks import backtest, diff, features, formats, install, runs, space, sql, verdicts
 from tests.support.repo import BIN, OFFLINE
 
 # Each part of a suite gets an empty folder, and yields rows.
@@ -18,6 +18,7 @@ SUITES = {
     "formats": (formats.cases,),
     "features": (features.cases,),
     "sql": (sql.cases,),
+    "space": (space.cases,),
     "larger": (runs.larger_cases,),
 }
 VERDICTS = "verdicts"  # It needs outside data and prints a report of its own, so it runs only when named.

@@ -101,7 +101,7 @@ def kept_in_git(folder, scale):
         url = publisher.publish("d.csv", readings(rows, versions))
         yield Row(f"`add` of a file in git, {rows:,} rows", cli(repo, "add", "d.csv", "--url", url, "--name", "D"))
         repo.push()
-        repo.git("--git-dir", folder / "origin.git", "gc", "--quiet")  # As a forge keeps it.
+        repo.at_origin("gc", "--quiet")  # As a forge keeps it.
         yield Row(f"`run` on data in git, {rows:,} rows", proposing(repo))
     size = f"{versions} versions of {rows:,} rows"
     yield Row(f"`log`, {size}", cli(repo, "log", "d.csv"))

@@ -9,6 +9,7 @@ import pytest
 
 from tests.support.repo import Repo, md5, table
 from tests.support.servers import wait_for
+from tests.support.space import watching_size
 from tests.support.web import Reply
 
 
@@ -72,22 +73,11 @@ def test_updates_that_are_ready_together_share_a_push(repo, publisher):
     assert max(map(int, pushes.read_text().split())) >= 3
 
 
-def size_of(folder):
-    total = 0
-    for parent, _, names in os.walk(folder):
-        for name in names:
-            try:
-                total += os.lstat(f"{parent}/{name}").st_size
-            except FileNotFoundError:
-                continue
-    return total
-
-
 @pytest.mark.slow
 @pytest.mark.parametrize("last_version", ["as large", "none"])
 def test_temporary_space_is_bounded_by_what_is_in_flight(repo, publisher, last_version):
     """At this scale 14 GB for twenty files of 1 GB is 14 files."""
-    size, done, peak = 5 << 20, threading.Event(), 0
+    size = 5 << 20
     noise = os.urandom(size)
     for number in range(20):
         old, new = (noise + f"{number} {age}".encode() for age in ("old", "new"))
@@ -96,20 +86,9 @@ def test_temporary_space_is_bounded_by_what_is_in_flight(repo, publisher, last_v
             f"{number}.bin", old if last_version == "as large" else None, name=f"U{number}", url=url, push=False
         )
     repo.push()
-
-    def watch():
-        nonlocal peak
-        while not done.wait(0.01):
-            peak = max(peak, size_of(repo.folder / "tmp"))
-
-    watcher = threading.Thread(target=watch)
-    watcher.start()
-    try:
+    with watching_size(repo.folder / "tmp") as sizes:
         assert set(repo.nightly().outcomes.values()) == {"proposed"}
-    finally:
-        done.set()
-        watcher.join()
-    assert size < peak < 11 * size
+    assert size < max(sizes) < 11 * size
 
 
 def test_one_script_fills_two_updates_in_one_go(repo):
