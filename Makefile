@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 DEMO := .venv/demo
 PYTEST := $(BIN)/pytest -n 4 --dist loadgroup -q
+unexport PYTHONDONTWRITEBYTECODE # Or each test process would compile everything again.
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
 .PHONY: demo test test-quick test-slow lint bench soak pin

@@ -58,7 +58,7 @@ def test_two_racing_runs_end_with_one_right_pull_request(hosted, publisher):
             )
         assert {run.pull_request for run in runs} == {hosted.pull()["number"]}
         assert hosted.pointer("auto-d") == md5(table(version)) and md5(table(version)) in hosted.pull()["body"]
-        assert hosted.git("rev-list", "--count", "main..origin/auto-d") == str(version - 1)
+        assert hosted.at_origin("rev-list", "--count", "main..auto-d") == str(version - 1)
     assert len(hosted.state()["history"]) == 4 and hosted.dashboard()
 
 

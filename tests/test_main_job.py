@@ -51,7 +51,7 @@ def test_a_repeat_writes_nothing_and_newer_data_adds_a_commit(hosted, publisher)
     publisher.publish("d.csv", table(3))
     assert hosted.nightly().outcome == "proposed"
     assert hosted.pointer("auto-d") == md5(table(3))
-    assert hosted.git("rev-parse", "origin/auto-d^") == first
+    assert hosted.at_origin("rev-parse", "auto-d^") == first
     assert hosted.pull()["number"] == pull["number"] and md5(table(3)) in hosted.pull()["body"]
 
 

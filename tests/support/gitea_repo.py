@@ -9,6 +9,7 @@ from tests.support.servers import wait_for
 
 class GiteaRepo(Repo):
     nightly_mode = "--create-pr"
+    _has_commits = False  # Gitea takes a moment to notice the first push.
 
     def __init__(self, folder, gitea, private=False, **options):
         self.gitea, self.name = gitea, f"reviewer/data-{uuid.uuid4().hex[:10]}"
@@ -18,8 +19,12 @@ class GiteaRepo(Repo):
         super().__init__(folder, self.url.replace("://", f"://reviewer:{gitea.tokens['reviewer']}@"), **options)
         self.env |= {"GITHUB_TOKEN": gitea.tokens["bot"], "GITHUB_API_URL": f"{gitea.address}/api/v1"}
 
+    @property
+    def bare(self):
+        return self.gitea.repositories / f"{self.name}.git"
+
     def runner(self, hours=24):
-        wait_for(lambda: not self.api("GET", "")["empty"])
+        self._has_commits = self._has_commits or wait_for(lambda: not self.api("GET", "")["empty"])
         clone = super().runner(hours)
         clone.git("remote", "set-url", "origin", self.url)  # No persisted credentials.
         return clone

@@ -10,6 +10,7 @@ import tempfile
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from urllib.parse import unquote
 
 import yaml
 
@@ -217,8 +218,16 @@ class Repo(Clone):
     def nightly(self, *arguments, hours=24, **options):
         return self.runner(hours).run(self.nightly_mode, *arguments, **options)
 
+    @property
+    def bare(self):
+        """Origin's folder. To look there is much quicker than to fetch."""
+        return unquote(self.origin.removeprefix("file://"))
+
+    def at_origin(self, *arguments):
+        return self.git("--git-dir", self.bare, *arguments)
+
     def refs(self):
-        lines = self.git("ls-remote", "origin").splitlines()
+        lines = self.at_origin("for-each-ref", "--format=%(objectname) %(refname)").splitlines()
         return {ref.removeprefix("refs/heads/"): commit for commit, ref in map(str.split, lines)}
 
     def fetch(self):
@@ -228,8 +237,7 @@ class Repo(Clone):
         self.git("pull", "--quiet", "--ff-only", "origin", "main")
 
     def show(self, branch, path="d.csv.dvc"):
-        self.fetch()
-        return self.git("show", f"origin/{branch}:{path}")
+        return self.at_origin("show", f"{branch}:{path}")
 
     def pointer(self, branch, path="d.csv.dvc"):
         return str(yaml.safe_load(self.show(branch, path))["outs"][0]["md5"])
@@ -254,8 +262,7 @@ class Repo(Clone):
         self.git("push", "--quiet", "origin", ":refs/autoupdate/state", status=None)
 
     def state(self, slug="d"):
-        self.git("fetch", "--quiet", "origin", "refs/autoupdate/state")
-        return json.loads(self.git("show", f"FETCH_HEAD:{slug}.json"))
+        return json.loads(self.show("refs/autoupdate/state", f"{slug}.json"))
 
     def killed_nightly(self, after_step, *arguments, hours=24):
         """Whether it was killed; a run with fewer steps finishes."""

@@ -134,8 +134,9 @@ read -r _ status _ <&3
 class Gitea:
     """`bot` is autoupdate's account, and `reviewer` a person's."""
 
-    def __init__(self, address, tokens, hooks):
-        self._hooks = hooks
+    def __init__(self, address, tokens, folder):
+        self._hooks = folder / "hooks"
+        self.repositories = folder / "data/gitea-repositories"
         self.address = address
         self.tokens = tokens
 
@@ -183,4 +184,4 @@ def run_gitea(folder):
             "admin", "user", "generate-access-token", "--username", user, "--scopes", "all", "--raw"
         ).split()[-1]
     with _serving([*command, "web"], folder, env | {"GOGC": "400"}, f"http://127.0.0.1:{port}/api/healthz"):
-        yield Gitea(f"http://127.0.0.1:{port}", tokens, folder / "hooks")
+        yield Gitea(f"http://127.0.0.1:{port}", tokens, folder)
