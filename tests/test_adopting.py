@@ -45,6 +45,18 @@ def test_init_overwrites_nothing(repo):
     assert repo.git("status", "--porcelain") == "?? .github/workflows/review.yml"
 
 
+def test_init_finds_a_free_name_for_its_remote(bare):
+    bare.write(".dvc/config", "".join(f"['remote \"{name}\"']\n    url = /{name}\n" for name in ("store", "store2")))
+    bare.cli("init", "--store", "s3://bucket")
+    assert "remote = store1" in bare.read(".dvc/config")
+
+
+def test_init_leaves_a_config_with_comments_to_people_and_tells_them_every_option(bare):
+    bare.write(".dvc/config", "# Ours\n")
+    said = bare.cli("init", "--store", "r2://bucket", "--endpoint", "https://a.r2.cloudflarestorage.com").stdout
+    assert "store region auto" in " ".join(said.split())
+
+
 def test_init_again_still_says_what_is_left_and_keeps_a_relative_store_whole(bare):
     bare.cli("init", "--store=../store")
     assert f"url = {bare.store}\n" in bare.read(".dvc/config")

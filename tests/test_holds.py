@@ -196,3 +196,13 @@ def test_a_branch_that_turns_private_hides_values_and_uses_the_private_store(hos
     hosted.nightly()
     assert "Zanzibar" not in hosted.pull()["body"] and md5(secret) not in hosted.objects()
     assert list((hosted.folder / "private").rglob(md5(secret)[2:]))
+
+
+def test_who_accepted_is_found_after_many_events(hosted, publisher):
+    hosted.snapshot(data=table(), url=publisher.publish("d.csv", table(rows=5)))
+    hosted.nightly()
+    for number in range(50):
+        hosted.api("POST", "/issues/1/comments", {"body": f"Remark {number}"})
+    hosted.label(1, "autoupdate:accept")
+    hosted.nightly()
+    assert "Accepted by `reviewer`" in hosted.pull()["body"]

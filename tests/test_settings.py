@@ -10,6 +10,7 @@ from autoupdate.git.tree import Tree
 from autoupdate.snapshot.dependents import dependents
 from autoupdate.snapshot.discover import discover
 from autoupdate.snapshot.project import Project
+from autoupdate.snapshot.settings import Settings
 from tests.support.repo import md5, table
 
 OUTS = "outs:\n- md5: {md5}\n  size: {size}\n  hash: md5\n  path: {name}.csv\n"
@@ -66,6 +67,8 @@ MISTAKES = {
     "foreign": (BLOCK + "    owner: me\n", ":5: unknown key `owner`. Remove it"),
     "share": (BLOCK + "    checks:\n      max_row_loss: 10\n", ":6: `checks.max_row_loss`: 10 is ambiguous"),
     "cron": (BLOCK + "    cron: 0 0 31 2 *\n", ":5: `cron`"),
+    "never": (BLOCK + "    cron: 0 0 */20 * 1L\n", "no such day"),
+    "also": (BLOCK + "    also: 'parts\\'\n", "Correct the pattern"),
     "zone": (BLOCK + "    timezone: Europe/Berln\n", "such as Europe/Berlin"),
     "timings": (BLOCK + "    cron: 0 0 * * *\n    frequency: daily\n", "Keep one"),
     "sources": (BLOCK + "    command: x\n", "Keep one source"),
@@ -116,6 +119,11 @@ def test_clashes_name_both_files(repo):
     assert set(run.outcomes.values()) == {"failed"}
     for name, files in (("Two words", "ab"), ("two-words", "ab"), ("C", "cd")):
         assert all(f"{file}.csv.dvc" in run[name]["reasons"][0] for file in files)
+
+
+@pytest.mark.parametrize(("word", "action"), [("yes", "hold"), ("On", "hold"), ("no", "allow"), ("fail", "fail")])
+def test_a_check_takes_the_same_words_as_a_flag(word, action):
+    assert Settings.model_validate({"name": "D", "checks": {"schema": word}}).checks.action("schema") == action
 
 
 def test_a_block_wins_over_its_update_which_wins_over_the_defaults(repo):

@@ -68,6 +68,18 @@ def test_a_damaged_upload_leaves_no_object_and_no_pointer(repo, store, minio, pu
     assert not minio.client.list_multipart_uploads(Bucket=repo.bucket).get("Uploads")
 
 
+def test_a_download_that_breaks_off_is_tried_again(repo, store, publisher):
+    def cut_the_first(request, forward):
+        if request.method == "GET" and sum(each.method == "GET" for each in store.requests) == 1:
+            return Reply(b"id,", headers={"Content-Length": len(table(1))})
+        return None
+
+    repo.snapshot(data=table(1), url=publisher.publish("d.csv", table(2)))
+    store.fault = cut_the_first
+    run = repo.nightly()
+    assert run.outcome == "proposed" and not run.held and store.requests[0].method == "GET"
+
+
 def test_an_object_that_appears_meanwhile_is_not_overwritten(repo, store, publisher):
     repo.put_object(table(2))
     store.fault = lambda request, _: (

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+import yaml
 
 from tests.support.repo import md5, table
 
@@ -138,6 +139,19 @@ def test_restore_confirms_the_object_first(repo, history):
     assert repo.read("d.csv.dvc") == before.replace(md5(table(3)), md5(table(1)))
 
 
+def test_outputs_of_one_name_each_get_their_own_past(repo):
+    def point_at(**tables):
+        outs = [{**repo.put_object(data), "hash": "md5", "path": f"{place}/d.csv"} for place, data in tables.items()]
+        repo.write("both.dvc", yaml.safe_dump({"meta": {"autoupdate": {"name": "D", "command": "true"}}, "outs": outs}))
+        return repo.commit()
+
+    before = point_at(us=table(1, rows=90), uk=table(2))
+    point_at(us=table(1, rows=90), uk=table(3))
+    assert "Verdict: pass" in repo.cli("review", "--base", before).stdout
+    repo.cli("restore", "uk/d.csv", "--to", before)
+    assert repo.git("diff", before) == ""
+
+
 def test_put_names_wrong_columns_and_a_run_leaves_its_proposal_alone(hosted, publisher):
     hosted.snapshot("e.csv", table(), url=publisher.publish("e.csv", table()))
     hosted.snapshot(data=table(1), manual=True, key="id")
@@ -261,3 +275,9 @@ def test_an_overwrite_lists_its_readers_and_a_newer_sibling_holds_it(hosted, pub
     assert "s/2021-01-01/d.csv.dvc" in hosted.nightly().reason
     assert "input of:** `dvc.yaml:clean`, `dvc.yaml:plot`, `report.py`\n" in hosted.pull()["body"]
     assert "is newer" in hosted.cli("validate").stdout
+
+
+def test_files_whose_names_differ_in_a_date_have_a_past_each(repo, publisher):
+    for day, version in (("2024-01-01", 1), ("2025-01-01", 2)):
+        repo.snapshot(f"d-{day}.csv", table(version), url=publisher.publish(day, table(2)))
+    assert not repo.nightly().held and len(repo.state()["accepted"]) == 2

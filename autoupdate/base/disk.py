@@ -1,5 +1,6 @@
 """Copies and removes files and folders alike."""
 
+import errno
 import shutil
 from pathlib import Path
 
@@ -20,3 +21,7 @@ def copy(source: Path, target: Path) -> None:
     else:
         shutil.copy(source, target)
         target.chmod(target.stat().st_mode | 0o200)
+
+
+def is_full(error: BaseException) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING
 
 import boto3
 import botocore.session
+import urllib3
 from botocore import UNSIGNED
 from botocore.config import Config
-from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
+from botocore.exceptions import BotoCoreError, ClientError, HTTPClientError, IncompleteReadError, NoCredentialsError
 
 from autoupdate.base import redact
 from autoupdate.base.errors import UpdateError
@@ -20,6 +21,7 @@ from autoupdate.base.errors import UpdateError
 if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client
 
+CUT_OFF = (HTTPClientError, IncompleteReadError, urllib3.exceptions.HTTPError)  # boto3 retries a request, not its body.
 _creating = threading.Lock()
 
 

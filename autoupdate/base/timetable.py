@@ -29,7 +29,7 @@ def check_cron(expression: str) -> str:
     try:
         next(CronSim(expression, datetime(2000, 1, 1)))
     except (CronSimError, StopIteration) as error:
-        raise ValueError(f"{expression!r} names no time ({error or 'no such day'}). {advice}") from None
+        raise ValueError(f"{expression!r} names no time ({str(error) or 'no such day'}). {advice}") from None
     return " ".join(expression.split())
 
 

@@ -9,9 +9,8 @@ from autoupdate.compare.differences import Finding, quoted
 def _breaches(case: Case) -> Iterator[Finding]:
     comparison = case.comparison
     for table in comparison.tables:
-        prefix = f"{quoted([table.name])}: " if comparison.several else ""
         for breach in table.breaches:
-            yield Finding("hold", "expect", prefix + breach.sentence, breach.examples)
+            yield Finding("hold", "expect", comparison.prefix(table) + breach.sentence, breach.examples)
     # The table that a rule is for may be an unchanged member of an archive, which is not read.
     if case.expect.tables and not comparison.unchanged_members:
         met = {rule for table in comparison.tables for rule in table.rules_met}

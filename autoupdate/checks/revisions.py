@@ -163,7 +163,7 @@ def _rewritten(column: Revised, _table: TableDiff) -> Finding | None:
 
 
 def _is_series(table: TableDiff) -> bool:
-    return bool(table.period and (table.period.is_series or not table.period.columns))
+    return bool(table.period and table.period.has_series)
 
 
 _PATTERNS: tuple[Callable[[Revised, TableDiff], Finding | None], ...] = (

@@ -1,7 +1,12 @@
 from collections.abc import Iterator
+from datetime import datetime
 
 from autoupdate.checks.check import Case, Check
 from autoupdate.compare.differences import Finding
+
+
+def version_of(time: datetime | None) -> str:
+    return f"the version of {time.day} {time:%B %Y}" if time else "an earlier version"
 
 
 def rollback(earlier_version: str) -> Finding:

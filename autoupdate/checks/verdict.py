@@ -8,7 +8,7 @@ from autoupdate.checks.check import Case, Judging
 from autoupdate.checks.history import lesson_of, table_id
 from autoupdate.checks.registry import CHECKS
 from autoupdate.checks.unchecked import reason_not_checked
-from autoupdate.compare.differences import Comparison, Finding, quoted
+from autoupdate.compare.differences import Comparison, Finding
 from autoupdate.compare.privacy import guarded
 from autoupdate.compare.wanted import Wanted
 
@@ -57,9 +57,8 @@ def _found(case: Case) -> Iterator[Finding]:
         for table in comparison.tables:
             # With no rows left, only the columns can be judged. Whether that fails is settled while reading.
             if check.on_table and table.measures and (table.rows.new or check.name == "schema"):
-                prefix = f"{quoted([table.name])}: " if comparison.several else ""
                 for finding in check.on_table(table, table.measures, case):
-                    yield replace(finding.framed(prefix), table=table_id(comparison, table))
+                    yield replace(finding.framed(comparison.prefix(table)), table=table_id(comparison, table))
 
 
 def weighed(finding: Finding, judging: Judging) -> Finding:

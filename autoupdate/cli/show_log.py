@@ -73,7 +73,9 @@ def _show_versions(checkout: "Checkout", name: str, limit: int, counts: bool | N
 
     update, snapshots = _named(checkout, name)
     runs = status.states(checkout)[update.name].history[::-1][:limit] if update else ()
-    most_bytes = {None: _MOST_BYTES_COUNTED, True: None, False: -1}[counts]
+    most_bytes: int | None = _MOST_BYTES_COUNTED
+    if counts is not None:
+        most_bytes = None if counts else -1
     versions = [
         (snapshot, version, comparison)
         for snapshot in snapshots

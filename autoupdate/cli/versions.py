@@ -89,9 +89,7 @@ def pull(names: tuple[str, ...], rev: str | None, output: Path | None, force: bo
     failed = False
     with open_checkout() as checkout:
         named = [snapshot for name in names for snapshot in find_snapshots(checkout, name, any_dvc_file=True)]
-        snapshots = named or [
-            snapshot for update in checkout.updates for snapshot in update.snapshots if snapshot.pointer
-        ]
+        snapshots = named or [snapshot for snapshot in checkout.snapshots if snapshot.pointer]
         if output and len(snapshots) != 1:
             raise SetupError("--output takes one snapshot. Name its .dvc file.")
         for snapshot in snapshots:

@@ -19,9 +19,8 @@ from autoupdate.workspace.lookup import from_root
 UNKNOWN_ACTION = "<owner>/autoupdate@<commit>"
 WORKFLOWS = ("autoupdate.yml", "review.yml")
 _DVC_IGNORES = "/config.local\n/tmp\n/cache\n"
-_DVC_PLUG_INS = {name: name for name in ("s3", "gs", "azure", "gdrive", "ssh", "oss", "hdfs", "webhdfs", "webdav")} | {
-    "webdavs": "webdav"
-}
+_DVC_PLUG_INS = {name: name for name in ("gs", "azure", "gdrive", "ssh", "oss", "hdfs", "webhdfs", "webdav")}
+_DVC_PLUG_INS["webdavs"] = "webdav"
 
 
 @dataclass
@@ -142,11 +141,12 @@ def _add_dvc_remote(checkout: Checkout, path: str, url: str, endpoint: str | Non
     except ConfigError as error:
         raise SetupError(f"DVC can't use the store {url}: {error}. Use s3://, r2:// or a folder.") from None
     if (folder / "config").exists() and b"#" in (folder / "config").read_bytes():  # DVC's writer drops comments.
-        more = f" && dvc remote modify store endpointurl {endpoint}" if endpoint else ""
+        more = "".join(f" && dvc remote modify store {key} {value}" for key, value in options.items() if key != "url")
         report.to_do.append(f"Give DVC a default remote: `dvc remote add -d store {url}{more}`.")
         return
     with Config(str(folder)).edit("repo") as config:
-        name = next(name for name in ("store", f"store{len(config['remote'])}") if name not in config["remote"])
+        names = ["store", *(f"store{number + 1}" for number in range(len(config["remote"])))]
+        name = next(name for name in names if name not in config["remote"])
         config["core"]["remote"], config["remote"][name] = name, options
     at = f" at {endpoint}" if endpoint else ""
     report.done.append(f"Set the store {url}{at} in {path}/config, where `dvc pull` finds it too.")

@@ -17,7 +17,7 @@ from autoupdate.proposal.commits import BranchLog, Commit, newest_record
 from autoupdate.snapshot.dependents import dependents
 from autoupdate.snapshot.document import Document
 from autoupdate.snapshot.outputs import flag
-from autoupdate.snapshot.update import Output, Snapshot
+from autoupdate.snapshot.update import Output, Snapshot, counterpart
 from autoupdate.workspace.against_stored import compare_with
 from autoupdate.workspace.checkout import Checkout
 from autoupdate.workspace.lookup import snapshots_in
@@ -128,7 +128,7 @@ class _Reviewer:
         for snapshot in snapshots_in(self._checkout, document):
             if _is_kept_elsewhere(document, snapshot):
                 continue
-            old = next((old for old in olds if old.name == snapshot.name or len(olds) == 1), None)
+            old = counterpart(snapshot, olds)
             snapshot, old = self._as_committed(snapshot, old)
             if snapshot.pointer and (not old or _object(old) != _object(snapshot)):
                 yield self._review(snapshot, old)

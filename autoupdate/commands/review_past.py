@@ -6,6 +6,7 @@ from functools import cached_property
 from autoupdate.base import log
 from autoupdate.base.errors import Error, SetupError
 from autoupdate.checks.check import Judging
+from autoupdate.checks.rollback import version_of
 from autoupdate.git.remote import Remote
 from autoupdate.model.state import State
 from autoupdate.snapshot.update import Output, Snapshot
@@ -29,9 +30,7 @@ class Past:
         remembered = history_of(state, before).had(snapshot.md5)
         time = remembered.time if remembered else None
         time = time or BaseLog(self._remote, self._base).when_it_had(before, snapshot.md5, deepen=True)
-        if time:
-            return replace(judging, returns_to=f"the version of {time.day} {time:%B %Y}")
-        return replace(judging, returns_to="an earlier version") if remembered else judging
+        return replace(judging, returns_to=version_of(time)) if time or remembered else judging
 
     def _state_of(self, snapshot: Snapshot) -> State:
         update = next((update for update in self._checkout.updates if snapshot.file in update.files), None)

@@ -8,7 +8,7 @@ from autoupdate.base.errors import SetupError
 from autoupdate.commands.review_event import PullRequestEvent
 from autoupdate.git.repository import Git
 from autoupdate.proposal.commits import BranchLog
-from autoupdate.snapshot.dependents import DATED_FOLDER
+from autoupdate.snapshot.dependents import in_dated_folder
 from autoupdate.snapshot.update import Update
 from autoupdate.workspace.checkout import Checkout
 
@@ -78,17 +78,13 @@ def _with_changed_data(git: Git, start: str, head: str, updates: Sequence[Update
 
 def _last_version(path: str, edited: Sequence[str], *, any_folder: bool) -> str | None:
     """A new version takes over from the one before, so that one is edited or deleted by the same change."""
-    if not _is_dated(path):
+    if not in_dated_folder(path):
         return None
     siblings = [other for other in edited if _without_version(other) == _without_version(path)]
-    dated = [other for other in siblings if _is_dated(other)]
+    dated = [other for other in siblings if in_dated_folder(other)]
     if dated:
         return max(dated)
     return siblings[0] if any_folder and siblings else None
-
-
-def _is_dated(path: str) -> bool:
-    return bool(DATED_FOLDER.match(posixpath.basename(posixpath.dirname(path))))
 
 
 def _without_version(path: str) -> tuple[str, str]:

@@ -17,7 +17,7 @@ from autoupdate.base.escape import one_line
 from autoupdate.commands.add import Addition
 from autoupdate.snapshot.problems import explain
 from autoupdate.snapshot.settings import Settings
-from autoupdate.tables.file_names import SERVER_SCRIPTS, suffix
+from autoupdate.tables.file_names import ARCHIVE_ENDING, SERVER_SCRIPTS, suffix
 from autoupdate.workspace.checkout import Checkout
 from autoupdate.workspace.lookup import from_root
 
@@ -26,7 +26,6 @@ if TYPE_CHECKING:
 
 _CREDENTIAL = re.compile(r"(?i)(api|access|auth|secret)?[-_]?(key|token|secret|password|signature|sig)")
 _DATE = re.compile(r"([-_ ]?(\{(year|month|day)\}|(?<!\d)(19|20)\d\d([-_]?\d\d){0,2}(?!\d)))+")
-_ARCHIVE = re.compile(r"(?i)\.(zip|tar(\.\w+)?|tgz|tbz2|txz|tzst)$")
 _PAGES = (".html", ".htm")
 _MOST_CHOICES = 30
 
@@ -91,7 +90,7 @@ def _needs_a_look(address: SourceAddress) -> bool:
     """An address that names a plain file is added without a request."""
     if address.arcgis and address.file:
         return False
-    return not address.own_name or (bool(_ARCHIVE.search(address.own_name)) and "extract" not in address.block)
+    return not address.own_name or (bool(ARCHIVE_ENDING.search(address.own_name)) and "extract" not in address.block)
 
 
 def _look(checkout: Checkout, block: Mapping[str, Any], folder: str) -> "Sighting":

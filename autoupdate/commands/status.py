@@ -70,8 +70,9 @@ def _merged_by_hand(checkout: Checkout, remote: Remote, ledger: Ledger) -> set[s
 
 
 def _ended(state: State) -> State:
-    of_the_proposal = ("waiting", "waiting_since", "held", "holds", "waits_for", "number", "url")
-    return state.model_copy(update={name: getattr(State(), name) for name in of_the_proposal})
+    ended = state.model_copy()
+    ended.end_proposal()
+    return ended
 
 
 def _with_open_pulls(checkout: Checkout, updates: list[Update], found: dict[str, State]) -> dict[str, State]:

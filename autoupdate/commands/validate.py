@@ -1,6 +1,5 @@
 """`validate`: what would fail tonight, as far as the files alone can tell."""
 
-import posixpath
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -14,7 +13,7 @@ from autoupdate.commands.init import UNKNOWN_ACTION
 from autoupdate.commands.keeping import is_missing_from_git
 from autoupdate.commands.schedule import skipped_months
 from autoupdate.commands.working_tree import write_document
-from autoupdate.snapshot.dependents import DATED_FOLDER, newer_version, overlap, stages_in
+from autoupdate.snapshot.dependents import in_dated_folder, newer_version, overlap, stages_in
 from autoupdate.snapshot.document import Document
 from autoupdate.snapshot.edit import move_under
 from autoupdate.snapshot.source import find_input
@@ -123,7 +122,7 @@ def _snapshot(checkout: Checkout, update: Update, snapshot: Snapshot, workflows:
     for name in sorted(snapshot.settings.variables) if workflows else ():
         if not any(re.search(rf"\b{re.escape(name)}\b", workflow.text) for workflow in workflows):
             yield Problem("warning", f"{snapshot.file}: needs {name}. Pass it under `env:` in {workflows[0].path}.")
-    if update.settings.versioning == "in_place" and DATED_FOLDER.fullmatch(posixpath.basename(snapshot.folder)):
+    if update.settings.versioning == "in_place" and in_dated_folder(snapshot.file):
         advice = "Consider `versioning: dated`"
         if newer := newer_version(checkout.tree, snapshot):
             advice = f"{newer} is newer, so its proposals are held. Move the block there"

@@ -7,7 +7,6 @@ from autoupdate.base.content import md5_of_bytes
 from autoupdate.base.errors import Error, UpdateError
 from autoupdate.commands.validate import Problem
 from autoupdate.forge import token_from_environment
-from autoupdate.snapshot.update import Snapshot
 from autoupdate.store.backend import Backend, key_of
 from autoupdate.store.bucket import Bucket
 from autoupdate.workspace.checkout import Checkout
@@ -21,13 +20,9 @@ def online(checkout: Checkout) -> Iterator[Problem]:
             yield Problem("error", str(error))
 
 
-def _snapshots(checkout: Checkout) -> list[Snapshot]:
-    return [snapshot for update in checkout.updates for snapshot in update.snapshots]
-
-
 def _try_stores(checkout: Checkout) -> Iterator[Problem]:
     stores: dict[str, tuple[Backend, bool]] = {}
-    for snapshot in _snapshots(checkout):
+    for snapshot in checkout.snapshots:
         if not snapshot.in_git:
             backend = checkout.stores.backend(snapshot)
             stores[backend.url] = (backend, snapshot.flat)

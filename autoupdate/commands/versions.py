@@ -12,8 +12,7 @@ from autoupdate.base.content import Content, Pointer, hash_path, matches
 from autoupdate.base.errors import SetupError, UpdateError
 from autoupdate.git.tree import Tree
 from autoupdate.snapshot.document import Document
-from autoupdate.snapshot.update import BRANCH_PREFIX, Output, Snapshot
-from autoupdate.tables.rules import Rules
+from autoupdate.snapshot.update import BRANCH_PREFIX, SAVED_PREFIX, Output, Snapshot, counterpart
 from autoupdate.workspace.checkout import Checkout, open_checkout
 from autoupdate.workspace.lookup import find_snapshot
 
@@ -40,7 +39,6 @@ class StoredPair:
     old: Path | None
     new: Path
     name: str
-    rules: Rules
     show_values: bool
     snapshot: Snapshot
 
@@ -72,7 +70,7 @@ def proposed_commits(checkout: Checkout) -> set[str]:
     """The commits behind HEAD that only a proposal has, so that nobody has accepted their data."""
     if not checkout.clone.resolve("HEAD"):
         return set()
-    ours = (f"{BRANCH_PREFIX}*", "autoupdate-saved/*")
+    ours = (f"{BRANCH_PREFIX}*", f"{SAVED_PREFIX}*")
     branches = [*(f"--exclude={name}" for name in ours), "--branches"]
     remotes = [*(f"--exclude=*/{name}" for name in ours), "--exclude=pull/*", "--remotes"]
     return set(checkout.clone.text("rev-list", "HEAD", "--not", *branches, *remotes, "--").split())
@@ -127,7 +125,7 @@ def _output_in(checkout: Checkout, file: str, source: bytes | None, output: Outp
     """The output's entry in another version of its .dvc file."""
     with suppress(UpdateError):
         olds = checkout.layout.outputs(Document(file, source or b""))
-        return next((old for old in olds if old.name == output.name or len(olds) == 1), None)
+        return counterpart(output, olds)
     return None
 
 
@@ -178,7 +176,7 @@ def stored_pair(name: str, revision: str | None) -> Iterator[StoredPair]:
         old = at_revision(checkout, snapshot, revision) if revision else _version_before(checkout, snapshot, new)
         show_values = snapshot.shows_values(False) and not (old and old.public is False)
         old_path = load(checkout, old, beside=new).path if old else None
-        yield StoredPair(old_path, new.path, snapshot.name, snapshot.settings.rules, show_values, snapshot)
+        yield StoredPair(old_path, new.path, snapshot.name, show_values, snapshot)
 
 
 def _version_before(checkout: Checkout, output: Output, content: Content) -> Output | None:

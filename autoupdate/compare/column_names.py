@@ -22,3 +22,8 @@ is_month_name = re.compile(r"(?i)(.*[\W_])?(month|mo|mon|mm|monat|mese|mes|mois)
 is_day_name = re.compile(r"(?i)(.*[\W_])?(day|date|dd|tag|giorno|d[ií]a|jour)").fullmatch
 is_quarter_name = re.compile(r"(?i)(.*[\W_])?(quarter|qtr|quartal|trimestre)").fullmatch
 is_week_name = re.compile(r"(?i)(.*[\W_])?(week|woche|kw|semana|semaine)").fullmatch
+
+
+def stem(name: str) -> str:
+    """What a column's name has before an underscore and its period: "cases" in "cases_2024"."""
+    return name.rpartition("_")[0].rstrip("0123456789_")

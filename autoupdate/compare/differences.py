@@ -203,6 +203,19 @@ class Comparison:
     ignore: str = ""  # The setting, as one line of YAML, under which the two versions would be the same.
 
     @property
+    def has_parts(self) -> bool:
+        """Whether a report must say which table or file each of its parts is about."""
+        return len(self.tables) + len(self.files) + self.unchanged_members > 1
+
+    @property
+    def tables_to_show(self) -> list[TableDiff]:
+        return [table for table in self.tables if table.differs or not self.has_parts]
+
+    def prefix(self, table: TableDiff) -> str:
+        """For a finding about this table."""
+        return f"{quoted([table.name])}: " if self.several else ""
+
+    @property
     def verdict(self) -> Verdict:
         verdicts = {finding.verdict for finding in self.findings}
         if "fail" in verdicts:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from autoupdate.compare.delta import Delta
 from autoupdate.compare.listings import CHANGE, either
-from autoupdate.tables.engine import Session, file_literal, literal
+from autoupdate.tables.engine import Session, identifier, literal, parquet_scan
 
 FORMATS = {".csv": "format csv, header", ".tsv": "format csv, header, delimiter '\t'", ".parquet": "format parquet"}
 
@@ -60,9 +60,7 @@ class Export:
             places = {heading: f"p{place}" for place, heading in enumerate(part.headings)}
             chosen = "".join(f", {places.get(heading, 'null::varchar')}" for heading in headings)
             table = f"{literal(name)}, " if name_tables else ""
-            selects.append(
-                f"select {table}change{chosen} from read_parquet({file_literal(part.path)}, hive_partitioning = false)"
-            )
+            selects.append(f"select {table}change{chosen} from {parquet_scan(part.path)}")
         titles = ["table", "change", *headings] if name_tables and parts else ["change", *headings]
         rows = " union all ".join(selects) or "select '' where false"
         query = f"from ({rows}) as changes({', '.join(_identifiers(titles))})"
@@ -81,5 +79,5 @@ def _identifiers(titles: Sequence[str]) -> list[str]:
         name = title.encode(errors="replace").decode().replace("\0", " ")
         while name.lower() in taken:
             name += "_"
-        taken[name.lower()] = '"' + name.replace('"', '""') + '"'
+        taken[name.lower()] = identifier(name)
     return list(taken.values())

@@ -3,6 +3,7 @@
 from datetime import datetime, timedelta
 from itertools import pairwise
 
+from autoupdate.compare.column_names import stem
 from autoupdate.compare.delta import ADDED, REMOVED, Delta
 from autoupdate.compare.joining import Key, relabelled
 from autoupdate.compare.measures import Count, Entities, Span, Vanished
@@ -96,15 +97,10 @@ def continued_columns(shape: Shape, before: Sample, after: Sample) -> tuple[str,
     old, new = ([name for name in times if name in side.names] for side in (before, after))
     if len(old) < 2 or not new:
         return ()
-    stems = {_stem(name) for name in old}
-    added = [name for name in new if times[name] > times[old[-1]] and _stem(name) in stems]
+    stems = {stem(name) for name in old}
+    added = [name for name in new if times[name] > times[old[-1]] and stem(name) in stems]
     dropped = [name for name in old if times[name] < times[new[0]]]
     return (*added, *dropped) if len(dropped) <= len(added) else tuple(added)
-
-
-def _stem(name: str) -> str:
-    """What a column's name has before an underscore and its period: "cases" in "cases_2024"."""
-    return name.rpartition("_")[0].rstrip("0123456789_")
 
 
 def find_entities(delta: Delta, shape: Shape, span: Span | None, before: Sample, after: Sample) -> Entities | None:

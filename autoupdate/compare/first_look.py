@@ -8,7 +8,7 @@ from autoupdate.compare.exhibits import ChangedRow, Listing
 from autoupdate.compare.extent import find_span
 from autoupdate.compare.key_count import KeyCount
 from autoupdate.compare.keys import infer_key
-from autoupdate.compare.listings import telling_columns
+from autoupdate.compare.listings import example_columns
 from autoupdate.compare.measures import Count, Entities
 from autoupdate.compare.movements import LONGEST_CELL
 from autoupdate.compare.periods import datings
@@ -18,7 +18,7 @@ from autoupdate.compare.shape import find_shape
 from autoupdate.tables.engine import Session
 from autoupdate.tables.table import Table
 
-_ROWS, _COLUMNS = 5, 8
+_ROWS = 5
 
 
 def first_look(session: Session, table: Table, bare: TableDiff, ignored: tuple[str, ...]) -> TableDiff:
@@ -39,8 +39,8 @@ def first_look(session: Session, table: Table, bare: TableDiff, ignored: tuple[s
     shape = find_shape(delta, dates, sample)
     span = find_span(delta, shape, sample, sample)
 
-    columns, naming = telling_columns(delta, shape)
-    shown = tuple(names[column] for column in columns[: max(_COLUMNS, naming + 2)])
+    columns, naming = example_columns(delta, shape)
+    shown = tuple(names[column] for column in columns)
     firsts = (tuple(cell and cell[:LONGEST_CELL] for cell in row) for row in sample.rows(shown)[:_ROWS])
     entities = None
     if shape.entities:

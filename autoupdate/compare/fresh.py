@@ -7,6 +7,7 @@ from itertools import pairwise
 from statistics import median
 
 from autoupdate.compare.changed_cells import MOST_CELLS, Texts, WholeRows, series_of
+from autoupdate.compare.column_names import stem
 from autoupdate.compare.delta import Delta
 from autoupdate.compare.distance import floor_for, is_placeholder, move, ratio_of, scatter, swapped_pairs
 from autoupdate.compare.measures import Count, Fresh
@@ -42,7 +43,7 @@ def measure_fresh(
 def _of_new_columns(shape: Shape, continued: Sequence[str], after: Sample) -> Iterator[Fresh]:
     earlier = [name for name in shape.period_columns if name in after.names and name not in continued]
     for step, name in enumerate((name for name in continued if name in after.names), start=1):
-        alike = [other for other in earlier if other.rpartition("_")[0] == name.rpartition("_")[0]] or earlier
+        alike = [other for other in earlier if stem(other) == stem(name)] or earlier
         rows = after.rows([*alike[-_LAST:], name])[: MOST_CELLS // _LAST // len(continued) + 20]
         yield _measure(name, [_Series(row[:-1], row[-1:], [step]) for row in rows], after)[0]
 

@@ -76,12 +76,18 @@ def telling_columns(delta: Delta, shape: Shape) -> tuple[list[int], int]:
     return list(dict.fromkeys((*naming, *rest))), len(naming)
 
 
+def example_columns(delta: Delta, shape: Shape) -> tuple[list[int], int]:
+    """As many of the telling columns as fit side by side."""
+    columns, naming = telling_columns(delta, shape)
+    return columns[: max(_EXAMPLE_COLUMNS, naming + 2)], naming
+
+
 def example_rows(delta: Delta, shape: Shape) -> Listing:
     """A few added and removed rows, the latest first, in an order that is the same on every run."""
-    columns, naming = telling_columns(delta, shape)
+    columns, naming = example_columns(delta, shape)
     counts: dict[RowChange, int] = {"added": delta.rows.added, "removed": delta.rows.removed}
     limits = {change: min(count, EXAMPLES) for change, count in counts.items()}
-    return _listing(delta, shape, columns[: max(_EXAMPLE_COLUMNS, naming + 2)], naming, limits, "")
+    return _listing(delta, shape, columns, naming, limits, "")
 
 
 def changed_rows(delta: Delta, shape: Shape, sample: Sample) -> Listing:

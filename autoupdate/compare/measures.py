@@ -58,6 +58,11 @@ class Span:
     leap: timedelta = timedelta()  # The longest gap before a period that is new at either end.
     usual_gap: timedelta = timedelta()  # The longest between the old version's last periods.
 
+    @property
+    def has_series(self) -> bool:
+        """Whether each entity has a value for each period, in rows or in columns."""
+        return self.is_series or not self.columns
+
 
 @dataclass(frozen=True)
 class Entities:

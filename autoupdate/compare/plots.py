@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from autoupdate.compare.column_names import is_time_name
+from autoupdate.compare.column_names import is_time_name, stem
 from autoupdate.compare.delta import Delta
 from autoupdate.compare.differences import TableDiff
 from autoupdate.compare.periods import settle
@@ -93,6 +93,6 @@ def _over_columns(delta: Delta, shape: Shape, by: tuple[int, ...], names: tuple[
     places = {name: column for column, name in enumerate(delta.pair.names)}
     lines = defaultdict(list)
     for name in shape.period_columns:
-        lines[name.rpartition("_")[0].rstrip("0123456789_")].append(places[name])
+        lines[stem(name)].append(places[name])
     periods = {places[name]: iso(time, shape.column_grain) for name, time in shape.period_columns.items()}
     return Plot(lines, by, names, periods=periods)

@@ -67,7 +67,7 @@ class Sample:
         steps = [(mark, "") for mark in f"{_UNITS}{_GROUPING}" if mark in text]
         if _DECIMAL_COMMA.search(text):
             steps += [(".", ""), (",", ".")]
-        elif "," in text:
+        else:  # Cells beyond the sample may be larger, and have a comma.
             steps.append((",", ""))
         return [*steps, ("−", "-")] if "−" in text else steps
 
@@ -81,7 +81,7 @@ class Sample:
     def number_reader(self, name: str) -> Callable[[str | None], float | None]:
         """As `as_number`, for cells that have left the engine."""
         if name not in self._marks:
-            self._marks[name] = str.maketrans({",": ""} | dict(self._respelling(name)))  # Later cells may be larger.
+            self._marks[name] = str.maketrans(dict(self._respelling(name)))
         marks = self._marks[name]
         if marks == {ord(","): ""}:
             return lambda cell: _number(cell and cell.replace(",", ""))

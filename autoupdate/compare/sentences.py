@@ -66,7 +66,7 @@ def _introduction(table: TableDiff, is_first: bool) -> Iterator[Sentence]:
     opening = f"This is the first version, with {size}." if is_first else f"It has {size}."
     yield Sentence(Rank.SHAPE, opening)
     span, entities = table.period, table.entities
-    if span and span.new and (span.is_series or not span.columns):
+    if span and span.new and span.has_series:
         whose = ""
         if entities and _has_series(table):
             whose = f" for {wording.entities(entities.added.count, entities.columns)}"
@@ -83,7 +83,7 @@ def _introduction(table: TableDiff, is_first: bool) -> Iterator[Sentence]:
 def _has_series(table: TableDiff) -> bool:
     """Whether each entity has values over time. A list of dated events has not."""
     span = table.period
-    return bool(span and (span.is_series or not span.columns) and table.measurements)
+    return bool(span and span.has_series and table.measurements)
 
 
 def _columns(table: TableDiff) -> Iterator[Sentence]:

@@ -7,10 +7,11 @@ from datetime import datetime
 from typing import Literal
 
 from autoupdate.tables.engine import literal
+from autoupdate.tables.values import YEAR
 
 Grain = Literal["year", "half", "quarter", "month", "week", "day", "time"]
 
-_YEAR = r"((?:1[5-9]|2[01])\d\d)"
+_YEAR = f"({YEAR})"
 _MONTH = r"(0?[1-9]|1[0-2])"
 _DAY = r"(0?[1-9]|[12]\d|3[01])"
 _NAME = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"

@@ -4,7 +4,7 @@ import json
 import re
 from dataclasses import dataclass
 
-from autoupdate.compare.column_names import is_id_name, is_row_number_name
+from autoupdate.compare.column_names import is_id_name, is_row_number_name, is_stamp_name
 from autoupdate.compare.differences import TableDiff
 from autoupdate.compare.sample import Sample
 from autoupdate.tables.rules import Rules
@@ -13,9 +13,7 @@ from autoupdate.tables.values import is_date, is_year
 
 NOISE_TOLERANCE = 1e-9
 _LONG_FRACTION = re.compile(r"\.\d{10}")
-_STAMP_NAME = re.compile(
-    r"(?i)fetch|retriev|scrap|download|updat|generat|export|extract|access|load|ingest|modif|stamp|as.?of|_at$|^ts$"
-)
+_MAYBE_STAMP_NAME = re.compile(r"(?i)generat|export|extract|access|load|ingest|stamp|as.?of|_at$|^ts$")
 
 
 @dataclass(frozen=True)
@@ -93,7 +91,9 @@ def _is_stamp(name: str, before: Sample, after: Sample) -> bool:
     is_time = all(is_date(cell) and not is_year(cell) and not cell.isdecimal() for cell in cells)
     is_epoch = all(re.fullmatch(r"[12]\d{9}(\d{3}|\.\d+)?", cell) for cell in cells)
     is_constant = len(set(cells)) == 1
-    return bool(cells) and (is_time or (bool(_STAMP_NAME.search(name)) and (is_epoch or is_constant)))
+    return bool(cells) and (
+        is_time or (bool(is_stamp_name(name) or _MAYBE_STAMP_NAME.search(name)) and (is_epoch or is_constant))
+    )
 
 
 def ignore_line(rules: Rules) -> str:

@@ -62,7 +62,7 @@ def _texts(sentences: Sequence[Sentence], kept: Collection[Sentence]) -> list[st
 
 
 def _subjects(snapshot: str, comparison: Comparison) -> Iterator[_Subject]:
-    several = len(comparison.tables) + len(comparison.files) + comparison.unchanged_members > 1
+    several = comparison.has_parts
     found: list[tuple[str, list[Sentence]]] = []
     if not comparison.same:
         usual = None if several else comparison.usual_revised_share

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
-from itertools import islice, takewhile
+from itertools import chain, count, islice, takewhile
 from typing import Any
 from urllib.parse import quote
 
@@ -19,14 +19,10 @@ _STILL_THINKING = ("Base branch was modified", "try again later")  # GitHub's an
 
 
 @dataclass(frozen=True)
-class Issue:
+class Pull:
     number: int
     url: str
     body: str
-
-
-@dataclass(frozen=True)
-class Pull(Issue):
     branch: str
     base: str
     labels: frozenset[str]
@@ -37,14 +33,12 @@ class Pull(Issue):
     updated: datetime | None
 
 
-def _issue(data: Any) -> Issue:
-    return Issue(data["number"], data["html_url"], data["body"] or "")
-
-
 def _pull(data: Any) -> Pull:
     head = data["head"]
     return Pull(
-        **vars(_issue(data)),
+        number=data["number"],
+        url=data["html_url"],
+        body=data["body"] or "",
         # Once the branch is deleted, Gitea keeps its name in `label` only.
         branch=head["label"] if head["ref"].startswith("refs/pull/") else head["ref"],
         base=data["base"]["ref"],
@@ -197,9 +191,14 @@ class Forge:
         label = self._label_ids[name.lower()] if self.is_gitea else quote(name, safe="")
         self.api.once("DELETE", f"/issues/{number}/labels/{label}", None, lambda: name not in self.pull(number).labels)
 
+    def gitea_timeline(self, number: int) -> Iterator[Any]:
+        """This listing doesn't say whether it has a next page."""
+        pages = (self.api.call("GET", f"/issues/{number}/timeline", page=page, limit=50) for page in count(1))
+        return chain.from_iterable(takewhile(bool, pages))
+
     def who_added(self, number: int, label: str) -> str | None:
         if self.is_gitea:
-            timeline = self.api.pages(f"/issues/{number}/timeline")
+            timeline = self.gitea_timeline(number)
             added = [(e["label"], e["user"]) for e in timeline if e["type"] == "label" and e["body"]]
         else:
             events = self.api.pages(f"/issues/{number}/events")

@@ -2,7 +2,6 @@
 
 import json
 from datetime import datetime
-from itertools import count
 
 from autoupdate.forge.client import Forge
 
@@ -30,13 +29,9 @@ def _on_github(forge: Forge, number: int, branch: str, label: str) -> str | None
 
 def _on_gitea(forge: Forge, number: int, label: str) -> str | None:
     head = labelled = None
-    for page in count(1):
-        # This listing doesn't say whether it has a next page.
-        if not (events := forge.api.call("GET", f"/issues/{number}/timeline", page=page, limit=50)):
-            break
-        for event in events:
-            if event["type"] == "pull_push":
-                head = (json.loads(event["body"])["commit_ids"] or [None])[-1]
-            elif event["type"] == "label" and event["body"] == "1" and (event["label"] or {}).get("name") == label:
-                labelled = head
+    for event in forge.gitea_timeline(number):
+        if event["type"] == "pull_push":
+            head = (json.loads(event["body"])["commit_ids"] or [None])[-1]
+        elif event["type"] == "label" and event["body"] == "1" and (event["label"] or {}).get("name") == label:
+            labelled = head
     return labelled

@@ -8,6 +8,7 @@ VERSION = 1
 DASHBOARD = "_dashboard"  # No slug has an underscore.
 HISTORY_LENGTH = 60
 CHANGES_KEPT = 30
+ONLY_TIME = "the next run"  # How `waits_for` starts where nobody has to do anything.
 
 
 class Seen(BaseModel):
@@ -92,3 +93,7 @@ class State(BaseModel):
     @property
     def last_run(self) -> PastRun | None:
         return self.history[-1] if self.history else None
+
+    def end_proposal(self) -> None:
+        self.waiting, self.held, self.holds, self.why_held = False, False, [], []
+        self.number = self.url = self.waiting_since = self.waits_for = None

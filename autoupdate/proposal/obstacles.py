@@ -1,12 +1,13 @@
 """What keeps automerge from a proposal, as far as that is known without asking the forge."""
 
+from autoupdate.model.state import ONLY_TIME
 from autoupdate.model.trailers import Record
 from autoupdate.proposal import body
 from autoupdate.proposal.survey import ProposalState
 from autoupdate.snapshot.update import Update
 
 # Each phrase completes "Automerge waits for". What follows a colon may quote the forge.
-NEXT_RUN = "the next run, so that the forge's checks have time to appear"
+NEXT_RUN = f"{ONLY_TIME}, so that the forge's checks have time to appear"
 NEW_FETCH = "a fetch from its source, whose settings changed"
 
 

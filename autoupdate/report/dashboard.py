@@ -10,7 +10,7 @@ from datetime import UTC, datetime, timedelta
 from autoupdate.base.escape import code
 from autoupdate.forge.client import BODY_LIMIT
 from autoupdate.model import health, staleness
-from autoupdate.model.state import State
+from autoupdate.model.state import ONLY_TIME, State
 from autoupdate.report.markdown import automerge, fitting, link
 from autoupdate.snapshot.update import Update
 
@@ -47,7 +47,7 @@ class _Entry:
     @property
     def needs_only_time(self) -> bool:
         """Of one that is waiting."""
-        return not self.state.waiting or (self.state.waits_for or "").startswith("the next run")
+        return not self.state.waiting or (self.state.waits_for or "").startswith(ONLY_TIME)
 
 
 @dataclass(frozen=True)

@@ -24,10 +24,6 @@ def finding(f: Finding, show_values: bool) -> str:
     return prose(f.text(show_values))
 
 
-def summary(c: Comparison) -> str:
-    return diff_words.summary(c)
-
-
 def details(c: Comparison, show_values: bool, budget: int) -> str:
     """At most `budget` characters. The sections that matter least are the first to be left out."""
     sections = [] if c.same else list(_sections(shown(c, show_values)))
@@ -67,16 +63,15 @@ def how_to_ignore(line: str) -> str:
 
 
 def _sections(c: Comparison) -> Iterator[Section]:
-    several = len(c.tables) + len(c.files) + c.unchanged_members > 1
-    tables = [table for table in c.tables if table.differs or not several]
+    tables = c.tables_to_show
     for position, table in enumerate(tables):
-        title = f"**{code(table.name)}**: " if several else ""
+        title = f"**{code(table.name)}**: " if c.has_parts else ""
         yield (0 if position < _MOST_TOLD else _LAST), title + prose(diff_words.headline(table))
         if position < _MOST_DETAILED:
             yield from enumerate(map(_grid, diff_words.grids(table)), start=2)
     for position, file in enumerate(c.files):
         change = file_change(file)
-        yield 1, f"**{code(file.name)}**: {change}." if several else f"{change[0].upper()}{change[1:]}."
+        yield 1, f"**{code(file.name)}**: {change}." if c.has_parts else f"{change[0].upper()}{change[1:]}."
         if file.lines and file.lines.excerpt and position < _MOST_DETAILED:
             yield 4, block(file.lines.excerpt, "diff")
     if c.unchanged_members:

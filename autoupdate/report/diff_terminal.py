@@ -38,10 +38,9 @@ def _parts(c: Comparison, name: str, show_values: bool) -> Iterator[RenderableTy
     if c.same:
         return
     yield Text("\n" + "\n".join(map(one_line, tell(c))))
-    several = len(c.tables) + len(c.files) + c.unchanged_members > 1
-    tables = [table for table in c.tables if table.differs or not several]
+    tables = c.tables_to_show
     for table in tables[:_MOST_SHOWN]:
-        title = f"{one_line(table.name)}: " if several else ""
+        title = f"{one_line(table.name)}: " if c.has_parts else ""
         yield Text.assemble("\n", (title, "bold"), one_line(diff_words.headline(table)))
         for grid in diff_words.grids(table):
             yield Text(f"\n{grid.title}", "bold")
@@ -49,7 +48,7 @@ def _parts(c: Comparison, name: str, show_values: bool) -> Iterator[RenderableTy
             if grid.note:
                 yield Text(one_line(grid.note), "dim")
     for file in c.files[:_MOST_SHOWN]:
-        if several:
+        if c.has_parts:
             yield Text.assemble("\n", (one_line(file.name), "bold"), ": ", file_change(file))
         if file.lines and file.lines.excerpt:
             for line in file.lines.excerpt.split("\n"):

@@ -10,7 +10,7 @@ from autoupdate.base.errors import UpdateError
 from autoupdate.forge import Forge, Pull, checks
 from autoupdate.git.tree import Tree
 from autoupdate.model.results import Outcome, Result, expected
-from autoupdate.model.state import Automerge, EndedPull
+from autoupdate.model.state import ONLY_TIME, Automerge, EndedPull
 from autoupdate.proposal.description import Description
 from autoupdate.proposal.obstacles import obstacle
 from autoupdate.proposal.pulls import MOST_REQUESTS, STATUS, PullRequest
@@ -22,9 +22,9 @@ from autoupdate.store import Stores
 from autoupdate.store.folder import MissingFolder
 from autoupdate.workspace.whole_run import Workspace
 
-_LOST_DATA = "the next run, since its data had to be uploaded again"
-_CHECKED_AGAIN = "the next run, since the base or the settings changed and the data had to be checked again"
-_NO_BUDGET = "the next run, since the forge's budget of requests is spent"
+_LOST_DATA = f"{ONLY_TIME}, since its data had to be uploaded again"
+_CHECKED_AGAIN = f"{ONLY_TIME}, since the base or the settings changed and the data had to be checked again"
+_NO_BUDGET = f"{ONLY_TIME}, since the forge's budget of requests is spent"
 _REQUESTS_PER_MERGE = 6
 REPAIRS = (_LOST_DATA, _CHECKED_AGAIN)  # What the rest of this run is to do, and may fail at.
 

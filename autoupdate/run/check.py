@@ -7,7 +7,7 @@ from dataclasses import replace
 from autoupdate.base.errors import UpdateError
 from autoupdate.checks.check import Judging
 from autoupdate.checks.history import KEPT
-from autoupdate.checks.rollback import rollback
+from autoupdate.checks.rollback import rollback, version_of
 from autoupdate.checks.verdict import weighed
 from autoupdate.compare import Finding
 from autoupdate.model.options import Options
@@ -155,7 +155,7 @@ class Checker:
             time = self._base_log.when_it_had(snapshot, pointer.md5, deepen=deepen)
         if not time and not remembered:
             return []
-        return [rollback(f"the version of {time.day} {time:%B %Y}" if time else "an earlier version")]
+        return [rollback(version_of(time))]
 
     def _doubts(self, member: Member) -> Iterator[tuple[str, str]]:
         snapshot, entry = member.snapshot, self._before.changes.get(member.snapshot.key)

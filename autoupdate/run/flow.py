@@ -12,7 +12,6 @@ from autoupdate.model.results import Result
 from autoupdate.run.propose import Judged
 from autoupdate.run.room import Room, expected_size, is_large
 from autoupdate.snapshot.update import Update
-from autoupdate.sources import KINDS
 
 _GATHERING_SECONDS = 5  # How long new data waits for company, so that it shares a push.
 _GLANCE_SECONDS = 0.05
@@ -50,7 +49,7 @@ class Flow:
             self._lane_of(update).submit(work, update).add_done_callback(self._finished.put)
 
     def _lane_of(self, update: Update) -> ThreadPoolExecutor:
-        if any(KINDS[snapshot.source.kind].runs_code for snapshot in update.snapshots):
+        if any(snapshot.source.runs_code for snapshot in update.snapshots):
             return self._scripts
         return self._large if is_large(expected_size(update)) else self._small
 

@@ -18,7 +18,7 @@ from autoupdate.proposal.pulls import PullRequest
 from autoupdate.proposal.survey import ProposalState, Survey
 from autoupdate.report import words
 from autoupdate.snapshot.outputs import Layout
-from autoupdate.snapshot.update import Update
+from autoupdate.snapshot.update import SAVED_PREFIX, Update
 
 SUBJECTS = {
     Outcome.PROPOSED: "Update {}",
@@ -64,7 +64,7 @@ class Proposer:
         survey: Survey,
         forge: Forge | None,
         layout: Layout,
-        checked_out_branches: Collection[str],
+        checked_out_branches: Callable[[], Collection[str]],
         batch: Sequence[Judged],
     ) -> None:
         self._forge = forge
@@ -95,7 +95,7 @@ class Proposer:
         if forge and result.outcome is not Outcome.PENDING:
             forge.budget.raise_if_stopped()
         result, draft = self._commit(result, standing)
-        if draft.commit != standing.lease and update.branch in self._checked_out_branches:
+        if draft.commit != standing.lease and update.branch in self._checked_out_branches():
             raise UpdateError(f"the branch {update.branch} is checked out. Switch to another branch and run again.")
         result = result.noting(
             *(f"{path} conflicts with the base; a person must resolve it." for path in draft.conflicts)
@@ -123,7 +123,7 @@ class Proposer:
             return result, branch.extend(self._git, standing.tip, base, changes, message, record_changed=record_changed)
         leftover = standing.lease if standing.lease != standing.merged_tip else None
         if leftover and self._survey.history.peoples(self._survey.history.unmerged(leftover)):
-            saved = f"autoupdate-saved/{update.slug}-{leftover[:12]}"
+            saved = f"{SAVED_PREFIX}{update.slug}-{leftover[:12]}"
             self._saves[update.name] = Move(f"refs/heads/{saved}", self._remote.tip(saved), leftover)
             result = result.noting(f"People's commits on the old branch are kept on {saved}.")
         return result, branch.start(self._survey.base_tree, changes, message, leftover)

@@ -205,7 +205,7 @@ class Publisher:
             else:
                 ready.append(replace(judged, standing=standing))
         proposer = Proposer(
-            self._survey, self._forge, self._checkout.layout, self._checkout.checked_out_branches, ready
+            self._survey, self._forge, self._checkout.layout, lambda: self._checkout.checked_out_branches, ready
         )
         results |= {result.update.name: result for result in proposer.propose()}
         return raced | proposer.raced

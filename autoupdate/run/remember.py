@@ -63,8 +63,7 @@ def _note_proposal(state: State, result: Result, now: datetime) -> None:
     elif result.tried:
         state.deferred_since = None
     if not result.waiting:
-        state.waiting, state.held, state.holds, state.why_held = False, False, [], []
-        state.number = state.url = state.waiting_since = state.waits_for = None
+        state.end_proposal()
         return
     if not state.waiting or state.number != result.pull_request:
         state.waiting_since = now

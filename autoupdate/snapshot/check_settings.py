@@ -10,7 +10,7 @@ from autoupdate.checks.registry import CHECKS, SWITCHES
 from autoupdate.snapshot.chart_settings import Chart
 from autoupdate.snapshot.content_settings import ContentSettings
 from autoupdate.snapshot.expect_settings import Expect
-from autoupdate.snapshot.section import Section
+from autoupdate.snapshot.section import FLAGS, Section
 from autoupdate.tables.rules import Rules
 
 
@@ -27,7 +27,9 @@ def _share(value: Any) -> float:
 
 def _action(value: Any) -> Any:
     word = str(value).strip().lower()
-    return {"false": "allow", "off": "allow", "no": "allow", "true": "hold", "on": "hold"}.get(word, word)
+    if word not in FLAGS:
+        return word
+    return "hold" if FLAGS[word] else "allow"
 
 
 Share = Annotated[float, Field(ge=0, le=1), BeforeValidator(_share, json_schema_input_type=str | float)]

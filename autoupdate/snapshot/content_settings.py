@@ -1,20 +1,11 @@
 """The keys of an `autoupdate` block that say how to read the data, and what counts as a change."""
 
-import re
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, Discriminator, Field, Tag
 
-from autoupdate.snapshot.section import ONE_OR_MANY, Section, Texts
+from autoupdate.snapshot.section import ONE_OR_MANY, Regex, Section, Texts
 from autoupdate.tables.rules import Reading, Rules, valid_delimiter, valid_encoding, valid_format
-
-
-def _pattern(text: str) -> str:
-    try:
-        re.compile(text)
-    except re.error as error:
-        raise ValueError(f"{text!r} is not a regular expression ({error})") from None
-    return text
 
 
 def _shape(value: Any) -> str:
@@ -29,7 +20,7 @@ class Ignore(Section):
     """Columns, or fields of a JSON file."""
     row_order: bool = False
     """Whether the same rows in another order are no change."""
-    lines: Annotated[tuple[Annotated[str, AfterValidator(_pattern)], ...], ONE_OR_MANY] = ()
+    lines: Annotated[tuple[Regex, ...], ONE_OR_MANY] = ()
     """Regular expressions for lines of a text file."""
     members: Texts = ()
     """Globs for members of an archive or folder."""

@@ -132,8 +132,12 @@ def _dated_versions(tree: Tree, output: Output) -> list[str]:
     return [path for path in tree.paths if sibling.fullmatch(path)] if output.folder else []
 
 
+def in_dated_folder(file: str) -> bool:
+    return bool(DATED_FOLDER.fullmatch(posixpath.basename(posixpath.dirname(file))))
+
+
 def newer_version(tree: Tree, output: Output) -> str | None:
     """The same file in a sibling folder with a later date."""
-    if not DATED_FOLDER.fullmatch(posixpath.basename(output.folder)):
+    if not in_dated_folder(output.file):
         return None
     return max((path for path in _dated_versions(tree, output) if path > output.file), default=None)

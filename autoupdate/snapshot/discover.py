@@ -9,7 +9,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from pathspec import GitIgnoreSpec
 from pydantic import ValidationError
 
 from autoupdate.base.errors import UpdateError
@@ -18,7 +17,7 @@ from autoupdate.snapshot import broken, private_inputs
 from autoupdate.snapshot.document import Document, Place
 from autoupdate.snapshot.fields import BLOCK_PLACES, SPELLINGS, block_place, name_in
 from autoupdate.snapshot.group_settings import TIMING_KEYS, GroupSettings
-from autoupdate.snapshot.ignored import dvc_ignored
+from autoupdate.snapshot.ignored import dvc_ignored, globs
 from autoupdate.snapshot.outputs import Layout, flag, inside
 from autoupdate.snapshot.problems import explain
 from autoupdate.snapshot.project import Project, layered
@@ -49,10 +48,7 @@ class _Discovery:
         self.project = project
         self.layout = Layout(tree, project.settings)
         self.groups: dict[str, _Group] = defaultdict(_Group)
-        try:
-            self.excluded = GitIgnoreSpec.from_lines(project.settings.exclude)
-        except ValueError as error:
-            raise UpdateError(f"{project.where(('exclude',))}: {error}. Correct the pattern.") from None
+        self.excluded = globs(project.settings.exclude, project.where(("exclude",)))
 
     def updates(self) -> list[Update]:
         self._group_files()
@@ -116,7 +112,7 @@ class _Discovery:
         source = source_of(document, place, settings, self.tree)
         documents = [document, *self._claimed(document, settings, where(("also",)))]
         outputs = [(each, output) for each in documents for output in self.layout.outputs(each)]
-        if len(outputs) > 1 and source.kind not in ("script", "command", "manual"):
+        if len(outputs) > 1 and not source.runs_code and source.kind != "manual":
             raise UpdateError(f"{document.where('outs')}: one {source.kind} can't fill several outputs. Use a script.")
         for each, output in outputs:
             if not output.in_git and flag(each, "outs", output.index, "push") is False:
@@ -131,7 +127,7 @@ class _Discovery:
         paths: set[str] = set()
         for pattern in settings.also:
             path = inside(where, posixpath.dirname(document.path), pattern)
-            matched = GitIgnoreSpec.from_lines([f"/{path}"]).match_files(self.tree.paths)
+            matched = globs([f"/{path}"], where).match_files(self.tree.paths)
             if not (found := {str(match) for match in matched if str(match).endswith(".dvc")}):
                 raise UpdateError(f"{where}: `also: {pattern}` matches no .dvc file. The glob starts at this file.")
             paths |= found

@@ -9,15 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt
 
 from autoupdate.base.errors import UpdateError
 from autoupdate.compare.expectations import TYPES, ColumnRule, Expectations, TableRules
-from autoupdate.snapshot.section import ANY_CASE, Section, Text
-
-
-def _valid_pattern(text: str) -> str:
-    try:
-        re.compile(text)
-    except re.error as error:
-        raise ValueError(f"{text!r} is not a regular expression ({error})") from None
-    return text
+from autoupdate.snapshot.section import ANY_CASE, Regex, Section, Text
 
 
 def _valid_type(text: str) -> str:
@@ -55,7 +47,7 @@ class Constraints(Section):
     exclusive_maximum: Bound | None = Field(None, alias="exclusiveMaximum")
     min_length: NonNegativeInt | None = Field(None, alias="minLength")
     max_length: NonNegativeInt | None = Field(None, alias="maxLength")
-    pattern: Annotated[str, AfterValidator(_valid_pattern)] | None = None
+    pattern: Regex | None = None
     """A regular expression that each whole cell matches."""
     enum: tuple[Value, ...] | None = None
     """The allowed values."""

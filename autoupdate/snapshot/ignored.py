@@ -1,7 +1,7 @@
 """The paths that DVC does not see: those that a `.dvcignore` at or above them names, and its own few."""
 
 import posixpath
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from pathspec import GitIgnoreSpec
 
@@ -12,6 +12,14 @@ from autoupdate.snapshot.outputs import is_dvc_project
 _ALWAYS = GitIgnoreSpec.from_lines([".git", ".hg/", ".dvc/"])
 
 
+def globs(lines: Iterable[str], where: str) -> GitIgnoreSpec:
+    """Patterns that a user wrote, as in a .gitignore."""
+    try:
+        return GitIgnoreSpec.from_lines(lines)
+    except ValueError as error:
+        raise UpdateError(f"{where}: {error}. Correct the pattern.") from None
+
+
 def dvc_ignored(tree: Tree, paths: Collection[str]) -> set[str]:
     folders = {
         above for folder in set(map(posixpath.dirname, paths)) for above in folders_above(posixpath.join(folder, "_"))
@@ -19,10 +27,7 @@ def dvc_ignored(tree: Tree, paths: Collection[str]) -> set[str]:
     files = tree.read(posixpath.join(folder, ".dvcignore") for folder in sorted(folders))
     verdicts: dict[str, bool] = {}
     for file, source in files.items():  # A deeper file has the last word.
-        try:
-            patterns = GitIgnoreSpec.from_lines(source.decode("utf-8-sig", errors="replace").splitlines())
-        except ValueError as error:
-            raise UpdateError(f"{file}: {error}. Correct the pattern.") from None
+        patterns = globs(source.decode("utf-8-sig", errors="replace").splitlines(), file)
         prefix = file.removesuffix(".dvcignore")
         for path in paths:
             verdict = patterns.check_file(path.removeprefix(prefix)).include if path.startswith(prefix) else None

@@ -10,10 +10,10 @@ from autoupdate.base.errors import UpdateError
 from autoupdate.git.tree import Tree, folders_above
 from autoupdate.snapshot.document import Document, Place
 from autoupdate.snapshot.project import ProjectSettings
+from autoupdate.snapshot.section import FLAGS
 from autoupdate.snapshot.update import Output
 
 FETCHED_MD5: Place = ("meta", "fetched_md5")  # In an entry. `dvc commit` leaves it, so an edit by hand still shows.
-_FLAGS = dict.fromkeys(("true", "yes", "on"), True) | dict.fromkeys(("false", "no", "off"), False)
 
 
 def inside(where: str, *parts: str) -> str:
@@ -31,9 +31,9 @@ def is_dvc_project(tree: Tree, folder: str) -> bool:
 
 def flag(document: Document, *place: str | int) -> bool | None:
     value = document.get(*place)
-    if value is not None and str(value).lower() not in _FLAGS:
+    if value is not None and str(value).lower() not in FLAGS:
         raise UpdateError(f"{document.where(*place)}: `{place[-1]}` must be true or false.")
-    return None if value is None else _FLAGS[value.lower()]
+    return None if value is None else FLAGS[value.lower()]
 
 
 def pointer_in(document: Document, index: int) -> Pointer | None:
@@ -51,12 +51,13 @@ def _number(value: Any) -> int | None:
     return int(value) if isinstance(value, str) and re.fullmatch(r"[0-9]{1,20}", value) else None
 
 
-def data_path(document: Document, name: str) -> str:
-    """Where DVC puts the output that has this file name."""
+def data_paths(document: Document, name: str) -> list[str]:
+    """Where DVC puts the outputs that have this file name."""
     entries = document.get("outs")
     paths = [str(entry.get("path")) for entry in entries if isinstance(entry, dict)] if entries else []
-    path = next((path for path in paths if posixpath.basename(path) == name), name)
-    return inside(document.path, posixpath.dirname(document.path), str(document.get("wdir") or "."), path)
+    named = [path for path in paths if posixpath.basename(path) == name] or [name]
+    folder = posixpath.dirname(document.path), str(document.get("wdir") or ".")
+    return [inside(document.path, *folder, path) for path in named]
 
 
 class Layout:

@@ -16,7 +16,7 @@ from autoupdate.snapshot.update import Privacy, Snapshot
 
 def inherited(tree: Tree, snapshots: Sequence[Snapshot]) -> dict[str, Privacy]:
     """The privacy of all that each script or command reads, through any chain of inputs; by the source's owner."""
-    scripted = [snapshot for snapshot in snapshots if snapshot.source.kind in ("script", "command")]
+    scripted = [snapshot for snapshot in snapshots if snapshot.source.runs_code]
     levels: dict[str, Privacy] = defaultdict(lambda: Privacy.PUBLIC)
     reads: dict[str, list[Snapshot]] = defaultdict(list)
 

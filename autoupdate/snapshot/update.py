@@ -4,16 +4,17 @@ import posixpath
 import re
 import shlex
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 
 from autoupdate.base.content import Pointer, digest
 from autoupdate.snapshot.group_settings import GroupSettings
 from autoupdate.snapshot.settings import Settings
-from autoupdate.sources import SourceSettings
+from autoupdate.sources import KINDS, SourceSettings
 
 BRANCH_PREFIX = "auto-"
+SAVED_PREFIX = "autoupdate-saved/"  # Of the branches that keep people's commits.
 
 
 def slug_of(name: str) -> str:
@@ -66,6 +67,16 @@ class Output:
         return posixpath.dirname(self.file)
 
 
+def counterpart(output: Output, others: Sequence[Output]) -> Output | None:
+    """Its entry among those of another version of its .dvc file."""
+    if len(others) == 1 and output.key == output.file:  # An only output may have been renamed.
+        return others[0]
+    namesakes = [other for other in others if other.name == output.name]
+    written = posixpath.relpath(output.path, output.folder or ".")
+    exact = [other for other in namesakes if posixpath.relpath(other.path, other.folder or ".") == written]
+    return next(iter(exact or namesakes), None)
+
+
 def moving_command(output: Output, to: str) -> str:
     return f"autoupdate move {shlex.quote(output.path)} --to {to}"
 
@@ -78,11 +89,15 @@ class Privacy(IntEnum):
 
 @dataclass(frozen=True)
 class Source:
-    kind: str  # A key of `sources.KINDS`, or "manual".
+    kind: str  # A key of `sources.KINDS`.
     target: str | tuple[str, ...]  # The URL, script path or command, with `${}` unexpanded.
     owner: str  # Snapshots with the same owner are filled by one fetch.
     private: bool  # Shows a sign of not being public data.
     reads_private: bool = False  # One of its `inputs` hides its values everywhere.
+
+    @property
+    def runs_code(self) -> bool:
+        return KINDS[self.kind].runs_code
 
     def __str__(self) -> str:
         text = self.target if isinstance(self.target, str) else shlex.join(self.target)

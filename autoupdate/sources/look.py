@@ -29,7 +29,7 @@ from autoupdate.sources.job import Fetched, Job, Validator
 from autoupdate.sources.url.ftp import FtpSite
 from autoupdate.sources.url.links import links_in
 from autoupdate.sources.url.web import WebSite
-from autoupdate.tables.file_names import suffix
+from autoupdate.tables.file_names import ARCHIVE_ENDING, is_litter, suffix
 from autoupdate.tables.raw import head
 from autoupdate.tables.unpack import member_sizes
 from autoupdate.tables.web_page import is_web_page
@@ -95,7 +95,7 @@ class _Glimpse(WebSite):
 
 
 def _may_be_archive(start: bytes, name: str) -> bool:
-    return start.startswith(b"PK") or bool(re.search(r"(?i)\.(tar(\.\w+)?|tgz|tbz2|txz|tzst)$", name))
+    return start.startswith(b"PK") or bool(ARCHIVE_ENDING.search(name))
 
 
 def _name_in(answer: Answer) -> str:
@@ -120,7 +120,7 @@ def _page(links: list[Link]) -> Sighting:
 
 
 def _members(sizes: dict[str, int]) -> tuple[Choice, ...]:
-    names = [name for name in sizes if not name.startswith("__MACOSX/") and redact(name) == name]
+    names = [name for name in sizes if not is_litter(name) and redact(name) == name]
     return tuple(
         Choice(f"{name} ({sizes[name]:,} bytes)", {"extract": glob_for(name, names)}, _file_name(name))
         for name in names[:_MOST_MEMBERS]

@@ -11,12 +11,10 @@ from http import HTTPStatus
 from pathlib import Path
 from typing import Any
 
-import urllib3
 from botocore.exceptions import BotoCoreError, ClientError
 
 from autoupdate.base import s3
 from autoupdate.base.content import CHUNK, MD5
-from autoupdate.base.errors import UpdateError
 from autoupdate.base.retries import Temporary, retry
 from autoupdate.store.backend import Found
 
@@ -61,13 +59,16 @@ class Bucket:
         return None
 
     def get(self, key: str, target: Path) -> Path | None:
+        return retry(lambda: self._download(key, target), attempts=_ATTEMPTS)
+
+    def _download(self, key: str, target: Path) -> Path | None:
         with self._tolerating("NoSuchKey", "AccessDenied") as client:
             body = client.get_object(**self._address(key))["Body"]
             with target.open("wb") as file:
                 try:
                     shutil.copyfileobj(body, file, CHUNK)
-                except urllib3.exceptions.HTTPError:
-                    raise UpdateError(f"the store {self.url} broke off a download. Run again.") from None
+                except s3.CUT_OFF:
+                    raise Temporary(f"the store {self.url} broke off a download. Run again.") from None
             return target
         return None
 

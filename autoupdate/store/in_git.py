@@ -14,7 +14,7 @@ from autoupdate.base.errors import UpdateError
 from autoupdate.git.repository import Git
 from autoupdate.git.tree import Tree
 from autoupdate.snapshot.document import Document
-from autoupdate.snapshot.outputs import data_path, pointer_in
+from autoupdate.snapshot.outputs import data_paths, pointer_in
 from autoupdate.snapshot.update import Output, Privacy, Snapshot, moving_command
 from autoupdate.store.objects import new_path
 
@@ -102,7 +102,7 @@ class InGit:
             commit, *files = filter(None, entry.replace("\0\n", "\0").split("\0"))
             for file, source in Tree(git, commit).read(files).items():
                 with suppress(UpdateError):
-                    yield commit, data_path(Document(file, source), output.name)
+                    yield from ((commit, path) for path in data_paths(Document(file, source), output.name))
 
     def _export(self, tree: Tree, path: str) -> Content | None:
         files = tree.data(path)

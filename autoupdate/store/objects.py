@@ -21,6 +21,12 @@ def new_path(scratch: Path, name: str) -> Path:
     return Path(tempfile.mkdtemp(dir=scratch, prefix="stored-")) / name
 
 
+def release(scratch: Path, content: Content | None) -> None:
+    """Frees the disk that a download to a `new_path` took."""
+    if content and content.path.is_relative_to(scratch):
+        shutil.rmtree(content.path.parent)
+
+
 class Objects:
     def __init__(self, backend: Backend, output: Output, scratch: Path, *, either_layout: bool = False) -> None:
         """With `either_layout`, reading also looks where the other kind of pointer would have the object."""
@@ -55,8 +61,7 @@ class Objects:
         if found.md5 in (None, pointer.md5.removesuffix(".dir")):
             return False
         content = self._read_file(pointer)
-        if content and content.path.is_relative_to(self._scratch):
-            shutil.rmtree(content.path.parent)
+        release(self._scratch, content)
         return content is None
 
     def _has_file(self, pointer: Pointer) -> bool:
@@ -99,8 +104,7 @@ class Objects:
         folder.mkdir()
         size = sum(self._place(at_hand[md5], folder / name) for name, md5 in members.items())
         for download in downloads:
-            if download and download.path.is_relative_to(self._scratch):
-                shutil.rmtree(download.path.parent)
+            release(self._scratch, download)
         return Content(folder, Pointer(pointer.md5, size, len(members)), members)
 
     def _place(self, source: Path, target: Path) -> int:

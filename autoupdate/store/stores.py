@@ -1,6 +1,5 @@
 """Saves and loads versions of an output, wherever that output keeps them."""
 
-import shutil
 import threading
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -16,7 +15,7 @@ from autoupdate.store.backend import Backend, keys_of
 from autoupdate.store.config import StoreConfig
 from autoupdate.store.folder import Folder, MissingFolder
 from autoupdate.store.in_git import InGit, refuse_if_private
-from autoupdate.store.objects import Objects
+from autoupdate.store.objects import Objects, release
 
 
 class Stores:
@@ -175,6 +174,4 @@ class Stores:
         return None
 
     def release(self, content: Content | None) -> None:
-        """Frees the disk that a download took."""
-        if content and content.path.is_relative_to(self._scratch):
-            shutil.rmtree(content.path.parent)
+        release(self._scratch, content)

@@ -132,6 +132,14 @@ def literal(text: str) -> str:
     return "('" + quoted.replace("\0", "' || chr(0) || '") + "')" if "\0" in text else f"'{quoted}'"
 
 
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
 def file_literal(path: Path) -> str:
     """DuckDB takes every path for a glob."""
     return literal("".join(f"[{mark}]" if mark in "*?[" else mark for mark in str(path.absolute())))
+
+
+def parquet_scan(path: Path) -> str:
+    return f"read_parquet({file_literal(path)}, hive_partitioning = false)"

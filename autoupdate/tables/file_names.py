@@ -1,11 +1,19 @@
 """What a file's name says."""
 
+import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 
 SERVER_SCRIPTS = (".php", ".asp", ".aspx", ".ashx", ".jsp", ".cgi", ".cfm")  # These say nothing of what they serve.
 VAGUE_ENDINGS = ("", ".dat", ".data", ".bin", *SERVER_SCRIPTS)
+JSON_LINES_ENDINGS = (".jsonl", ".ndjson", ".geojsonl")
+ARCHIVE_ENDING = re.compile(r"(?i)\.(zip|tar(\.\w+)?|tgz|tbz2|txz|tzst)$")
+
+
+def is_litter(member: str) -> bool:
+    """What macOS adds to an archive."""
+    return member.startswith("__MACOSX/")
 
 
 def suffix(name: str) -> str:

@@ -64,8 +64,9 @@ def same_tables(old: Sequence[Table], new: Sequence[Table], rules: Rules) -> boo
     """For formats whose tables show every value exactly."""
 
     def pieces(tables: Sequence[Table]) -> Iterator[Piece]:
+        chosen = rules.chosen([table.name for table in tables], "the file")
         for table in tables:
-            if not rules.leaves_out(table.name):
+            if table.name in chosen:
                 kept = [column for column in table.columns if column not in rules.ignore_columns]
                 yield table.name, (kept, table.geometry)
                 yield from row_pieces(table.rows(), table.columns, rules, table.name)

@@ -1,6 +1,5 @@
 """What every reader gives back, whatever the format."""
 
-import errno
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -8,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from autoupdate.base import disk
 from autoupdate.base.errors import Error, UpdateError
 
 Row = Sequence[str | None]
@@ -102,6 +102,6 @@ def reading(name: str, kind: str) -> Iterator[None]:
     except (Error, KeyboardInterrupt, SystemExit, GeneratorExit):
         raise
     except BaseException as error:  # A panic in a Rust library is no Exception.
-        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        if disk.is_full(error):
             raise UpdateError(f"{name}: the temporary folder is full. Free some space, or set TMPDIR.") from None
         raise Unreadable(f"{name} can't be read as {kind}: it is cut off, damaged or of another type.") from None

@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from autoupdate.base.errors import UpdateError
 from autoupdate.tables.archives import ARCHIVES, DECOMPRESSORS, Allowance, ArchivedFile, decompress
-from autoupdate.tables.file_names import VAGUE_ENDINGS, matches, suffix
+from autoupdate.tables.file_names import VAGUE_ENDINGS, is_litter, matches, suffix
 from autoupdate.tables.scratch import Scratch
 from autoupdate.tables.signatures import ZIP, signature_of
 from autoupdate.tables.table import Unreadable
@@ -84,7 +84,7 @@ def extract(path: Path, glob: str, target: Path) -> str:
             return glob
         if not members:
             raise Unreadable("the download is no zip or tar archive, or an empty one. Check `url`, or drop `extract`.")
-        real = [member for member in members if not member.name.startswith("__MACOSX/")]
+        real = [member for member in members if not is_litter(member.name)]
         found = [member for member in real if member.name == glob]
         found = found or [member for member in real if matches(member.name, [glob])]
         if len(found) != 1:

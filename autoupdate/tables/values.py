@@ -6,7 +6,7 @@ from collections.abc import Iterable
 _THIN_SPACES = "\u2009\u202f"
 NUMBER = rf"\s*[-+−]?(\d[\d., '\xa0{_THIN_SPACES}]*|[.,]\d+|[iI]nf|Infinity)([eE][-+]?\d+)?\s*"
 MISSING = r"(?i)\s*(|na|n/a|#n/a|nan|null|none|nil|\.{1,3}|-{1,3}|:|…|–|—|\\n)\s*"
-YEAR = r"(1[5-9]|2[01])\d\d"
+YEAR = r"(?:1[5-9]|2[01])\d\d"
 PERIOD = rf"{YEAR}([-/ ]?[QWMH]\d\d?|[-/]?\d\d([-/]?\d\d([T ]\d\d:?\d\d.*)?)?)?"
 DATE = rf"{PERIOD}|\d\d?[-/.]\d\d?[-/.]\d{{2,4}}( \d\d?:\d\d.*)?"
 

@@ -17,7 +17,7 @@ from autoupdate.git.tree import Tree
 from autoupdate.snapshot.discover import discover
 from autoupdate.snapshot.outputs import Layout
 from autoupdate.snapshot.project import Project
-from autoupdate.snapshot.update import Update
+from autoupdate.snapshot.update import Snapshot, Update
 from autoupdate.store import Stores
 from autoupdate.store.config import StoreConfig
 
@@ -63,6 +63,10 @@ class Checkout:
             redact.register(os.environ.get(name))
         return updates
 
+    @property
+    def snapshots(self) -> list[Snapshot]:
+        return [snapshot for update in self.updates for snapshot in update.snapshots]
+
     @cached_property
     def stores(self) -> Stores:
         config = StoreConfig(self.tree, self.project.settings.store, self.clone.directory, self.scratch)
@@ -70,7 +74,7 @@ class Checkout:
             config,
             shared=self.uses_real_store,
             history=lambda: self.shadow,
-            outputs=lambda: [snapshot for update in self.updates for snapshot in update.snapshots],
+            outputs=lambda: self.snapshots,
         )
 
     @cached_property

@@ -34,9 +34,7 @@ def find_update(checkout: Checkout, name: str) -> Update:
 
 def snapshots_in(checkout: Checkout, document: Document) -> list[Snapshot]:
     """Of any .dvc file. One that is not opted in has the default settings, and counts as private."""
-    opted_in = [
-        snapshot for update in checkout.updates for snapshot in update.snapshots if snapshot.file == document.path
-    ]
+    opted_in = [snapshot for snapshot in checkout.snapshots if snapshot.file == document.path]
     return opted_in or [_with_defaults(checkout, out, private=True) for out in checkout.layout.outputs(document)]
 
 
@@ -61,7 +59,7 @@ def find_snapshots(checkout: Checkout, name: str, *, any_dvc_file: bool = False)
     With `any_dvc_file` it need not be opted in, and may even be a plain file in git.
     """
     for path in (from_root(checkout, name), name):
-        found = [s for u in checkout.updates for s in u.snapshots if path in (s.file, s.key, s.path, s.place)]
+        found = [s for s in checkout.snapshots if path in (s.file, s.key, s.path, s.place)]
         if found:
             return found
     file = from_root(checkout, name).removesuffix(".dvc") + ".dvc"

@@ -101,12 +101,12 @@ def _local_base(clone: Git, options: Options) -> str | None:
 
 
 def _has_store(workspace: Workspace) -> bool:
-    snapshots = [snapshot for update in workspace.updates for snapshot in update.snapshots]
+    snapshots = workspace.snapshots
     return not snapshots or any(map(workspace.stores.config.has_place_for, snapshots))
 
 
 def _warn_of_uncommitted_edits(workspace: Workspace) -> None:
-    scripts = {s.source.target for update in workspace.updates for s in update.snapshots if s.source.kind == "script"}
+    scripts = {s.source.target for s in workspace.snapshots if s.source.kind == "script"}
     paths = ["*.dvc", FILE, *(f":(literal){script}" for script in scripts)]
     options = ("--porcelain", "-z", "--no-renames", "--untracked-files=all")
     if edits := workspace.clone.fields("status", *options, "--", *paths):

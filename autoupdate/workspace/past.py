@@ -2,6 +2,7 @@
 
 import glob
 import posixpath
+import re
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -21,7 +22,7 @@ _DEEPENINGS = 2  # Of a shallow clone, to about a thousand commits.
 
 def _lineage(snapshot: Snapshot) -> str:
     """The dated versions of a snapshot share one history."""
-    return DATED_FOLDER.sub("*", snapshot.key)
+    return re.sub(rf"(?<![^/#]){DATED_FOLDER.pattern}(?=/)", "*", snapshot.key)
 
 
 def history_of(state: State, snapshot: Snapshot) -> History:

@@ -65,7 +65,7 @@ class Workspace(Checkout):
             self.project.settings,
             self.scratch,
             at_once=self.options.scripts_at_once,
-            claimed=[snapshot for update in self.updates for snapshot in update.snapshots],
+            claimed=self.snapshots,
             stored=self._stored,
         )
         self._session.cleanup.callback(checkouts.close)

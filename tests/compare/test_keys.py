@@ -76,3 +76,9 @@ def test_hundreds_of_columns(diff, key):
     if key:
         revisions = {(revision.column, revision.old, revision.new) for revision in comparison.tables[0].revisions}
         assert revisions == {("m199", "204.5", "withheld"), ("m299", "302.5", None)}
+
+
+def test_a_thousands_comma_beyond_the_sample_is_read_as_one(diff):
+    rows = [[f"place {number}", 2020, number % 900] for number in range(1200)]
+    old, new = (as_csv(rows) + f'last,2020,"{value}"\n' for value in ("1,200", "9,600"))
+    assert diff(old, new).tables[0].moved[0].largest_change == 7

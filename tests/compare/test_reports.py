@@ -13,7 +13,7 @@ from autoupdate.base.escape import block, code, plain
 from autoupdate.compare import Finding
 from autoupdate.compare.privacy import shown
 from autoupdate.compare.story import tell
-from autoupdate.report import diff_chart, diff_markdown, diff_terminal, html
+from autoupdate.report import diff_chart, diff_markdown, diff_terminal, diff_words, html
 from tests.compare.samples import HEADER, ROWS, as_csv, revised, zipped
 
 HOSTILE = [
@@ -54,7 +54,7 @@ def markdown(comparison, show_values):
     story = diff_markdown.prose(" ".join(tell(shown(comparison, show_values))))
     details = diff_markdown.details(comparison, show_values, 60_000)
     charts = diff_chart.few_charts([("data", shown(comparison, show_values))])
-    return "\n\n".join([diff_markdown.summary(comparison), *findings, story, *charts, details])
+    return "\n\n".join([diff_words.summary(comparison), *findings, story, *charts, details])
 
 
 def page(comparison, show_values):
@@ -110,7 +110,7 @@ def test_without_show_values_only_counts_and_names_appear(diff, render, header):
 def test_the_pull_request_text(diff):
     comparison = diff(as_csv(), as_csv([*revised(value=47)[1:], ["Land A", 2024, 50]]))
     text = markdown(comparison, True)
-    assert diff_markdown.summary(comparison) == "+1 row, −1 row, 1 revised"
+    assert diff_words.summary(comparison) == "+1 row, −1 row, 1 revised"
     assert "Key (inferred): `country`, `year`." in text
     assert "| `value` | 1 | 100% | +100% |" in text
     assert "| `Land A, 2023` | `value` | `23.5` | `47` | +100% |" in text
@@ -136,7 +136,7 @@ def test_the_ignore_line_is_offered(diff):
 
 def test_other_text_gets_a_line_diff_and_other_files_a_size(diff):
     assert "-two\n+three" in diff_markdown.details(diff("one\ntwo\n", "one\nthree\n", "notes.txt"), True, 1000)
-    assert diff_markdown.summary(diff(b"\0a", b"\0bc", "data.bin")) == "2 bytes → 3 bytes, compared by bytes"
+    assert diff_words.summary(diff(b"\0a", b"\0bc", "data.bin")) == "2 bytes → 3 bytes, compared by bytes"
 
 
 def test_the_page_has_profiles_and_every_series(diff):

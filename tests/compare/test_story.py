@@ -11,7 +11,7 @@ from autoupdate.checks.verdict import assess
 from autoupdate.compare.privacy import shown
 from autoupdate.compare.story import tell, tell_all
 from autoupdate.compare.wanted import ChartChoice, Wanted
-from autoupdate.report import diff_markdown
+from autoupdate.report import diff_markdown, diff_words
 from autoupdate.report.diff_chart import few_charts
 from tests.compare.samples import HEADER, as_csv
 
@@ -131,7 +131,7 @@ def test_a_reshaped_table_says_that_rows_cannot_be_compared(diff, to_long):
     wide = as_csv([[land, *(row[2] for row in panel(lands=[land]))] for land in LANDS], ["country", *range(2001, 2011)])
     comparison = diff(wide, as_csv(panel())) if to_long else diff(as_csv(panel()), wide)
     assert "so the rows can't be compared." in " ".join(tell(comparison))
-    assert "removed" not in details(comparison) and not re.search(r"\d rows?\b", diff_markdown.summary(comparison))
+    assert "removed" not in details(comparison) and not re.search(r"\d rows?\b", diff_words.summary(comparison))
 
 
 def test_a_renamed_column_is_told_with_its_revisions(diff):

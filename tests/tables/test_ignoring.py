@@ -136,3 +136,9 @@ def test_other_tables_can_be_left_out(diff):
 def test_a_glob_for_members_hides_nothing_inside_other_members(diff):
     old, new = (zipped({"a.json": json.dumps({"log": [{"at": day}], "data": [{"id": 1}]})}) for day in (1, 2))
     assert not diff(old, new, "a.zip", ignore_members=("log*",)).same
+
+
+def test_a_database_is_the_same_while_its_chosen_table_is(diff):
+    old, new = (as_sqlite(more=f"create table log (line); insert into log values ({line})") for line in (1, 2))
+    assert diff(old, new, "data.sqlite", read=Reading(sheet="data")).same
+    assert not diff(old, new, "data.sqlite", read=Reading(sheet="log")).same

@@ -6,8 +6,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from botocore.exceptions import ClientError, HTTPClientError, IncompleteReadError
-from urllib3.exceptions import SSLError
+from botocore.exceptions import ClientError
 
 from autoupdate.base import s3, variables
 from autoupdate.base.content import digest, write_stream
@@ -79,7 +78,7 @@ class BucketSite:
                 Limit.MAX_DOWNLOAD_BYTES.check(response.get("ContentLength", 0), origin)
                 body = decoded(self._chunks(response), response.get("ContentEncoding", ""), origin, target.name)
                 content = write_stream(body, target, origin)
-        except (HTTPClientError, IncompleteReadError, SSLError, Damaged):  # boto3 retries a request, but not its body.
+        except (*s3.CUT_OFF, Damaged):
             raise Temporary(f"{origin}: the body was cut off.") from None
         etag = response.get("ETag")
         return Fetched(content, {"etag": etag, "place": place} if etag and redact(etag) == etag else {}, origin)

@@ -1,6 +1,5 @@
 """Opens a database through SQLAlchemy: read-only, in UTC and with a deadline. Each kind has its own way to those."""
 
-import errno
 import math
 import os
 import threading
@@ -12,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
-from autoupdate.base import redact, variables
+from autoupdate.base import disk, redact, variables
 from autoupdate.base.errors import Error, UpdateError
 from autoupdate.sources.job import Job
 from autoupdate.sources.sql import Sql
@@ -171,7 +170,7 @@ def _explained(job: Job, problem: str, advice: str) -> Iterator[None]:
     except Exception as error:  # Drivers raise all sorts, and SQLAlchemy wraps only some.
         job.deadline.seconds_left()
         cause = getattr(error, "orig", None) or error
-        if isinstance(cause, OSError) and cause.errno in (errno.ENOSPC, errno.EDQUOT):
+        if disk.is_full(cause):
             raise
         raise UpdateError(
             f"{problem} ({type(cause).__name__}). {advice}", private=redact.excerpt(str(cause), 2000)

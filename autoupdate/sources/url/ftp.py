@@ -1,6 +1,5 @@
 """Files and folders over FTP. A file is skipped while its time and size stay the same."""
 
-import errno
 import ftplib
 import posixpath
 from collections.abc import Callable, Iterator
@@ -10,7 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 from urllib.parse import quote, unquote, urlsplit
 
-from autoupdate.base import clock, redact, variables
+from autoupdate.base import clock, disk, redact, variables
 from autoupdate.base.content import CHUNK, digest, write_stream
 from autoupdate.base.errors import UpdateError
 from autoupdate.base.limits import Limit
@@ -105,7 +104,7 @@ class FtpSite:
             except ftplib.Error as error:
                 raise Temporary(f"{origin} answered FTP {excerpt(str(error), 3)}.") from None
             except (OSError, EOFError) as error:
-                if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+                if disk.is_full(error):
                     raise
                 raise Temporary(f"{origin}: can't connect, or the server hung up.") from None
 

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from autoupdate.base.errors import UpdateError
-from autoupdate.tables.engine import Session, file_literal
+from autoupdate.tables.engine import Session, identifier, parquet_scan
 from autoupdate.tables.formats.columnar import parquet_frame
-from autoupdate.tables.formats.write_parquet import copy_to_parquet, identifier
+from autoupdate.tables.formats.write_parquet import copy_to_parquet
 from autoupdate.tables.scratch import Scratch
 from autoupdate.tables.table import Table
 
@@ -43,7 +43,7 @@ def with_shared_types(
         if list(types.items()) == list(shared.items()):
             return path
         cells = ", ".join(f"{identifier(column)}::{kind} as {identifier(column)}" for column, kind in shared.items())
-        copy_to_parquet(session, f"select {cells} from {_scan(path)}", target := scratch.path())
+        copy_to_parquet(session, f"select {cells} from {parquet_scan(path)}", target := scratch.path())
         return target
 
     return converted(previous, old_types), converted(new, new_types)
@@ -53,7 +53,7 @@ def write_parquet(previous: Path, new: Path, target: Path, session: Session) -> 
     cells = ", ".join(f"cells.{identifier(column)}" for column in _types(previous, session))
     # Each row travels as one struct, so that no name in the data can clash with ours.
     old_rows, new_rows = (
-        f"(select row_number() over () - 1 as place, struct_pack(*columns(*)) as cells from {_scan(path)})"
+        f"(select row_number() over () - 1 as place, struct_pack(*columns(*)) as cells from {parquet_scan(path)})"
         for path in (previous, new)
     )
     query = f"""
@@ -71,16 +71,12 @@ def _plain(kind: str) -> str:
     return kind if kind.startswith("DECIMAL") else kind.partition("(")[0]
 
 
-def _scan(path: Path) -> str:
-    return f"read_parquet({file_literal(path)}, hive_partitioning = false)"
-
-
 def _types(path: Path, session: Session) -> dict[str, str]:
-    return {column: kind for column, kind, *_ in session.all(f"describe from {_scan(path)}")}
+    return {column: kind for column, kind, *_ in session.all(f"describe from {parquet_scan(path)}")}
 
 
 def _count(path: Path, condition: str, session: Session) -> int:
-    return int(session.one(f"select count(*) from {_scan(path)} where {condition}")[0])
+    return int(session.one(f"select count(*) from {parquet_scan(path)} where {condition}")[0])
 
 
 def _fits(path: Path, column: str, own_type: str, other_type: str, session: Session) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 
 from autoupdate.base.limits import Limit
 from autoupdate.tables.data_file import DataFile
-from autoupdate.tables.engine import Session, file_literal
+from autoupdate.tables.engine import Session, file_literal, parquet_scan
 from autoupdate.tables.formats.format import Format
 from autoupdate.tables.formats.write_parquet import write_parquet
 from autoupdate.tables.pieces import same_tables
@@ -71,7 +71,7 @@ def arrow_to_parquet(stream: Any, scratch: Scratch) -> Path:
 def read_parquet(path: Path, name: str, shapes: str = "") -> Table:
     """`shapes` names a column of well-known binary, to be shown as well-known text."""
     file = file_literal(path)
-    scan = f"read_parquet({file}, hive_partitioning = false)"
+    scan = parquet_scan(path)
     with reading(name, "Parquet"), Session() as session:
         types = {column: kind for column, kind, *_ in session.all(f"describe from {scan}")}
         (unpacked,) = session.one(f"select coalesce(sum(total_uncompressed_size), 0) from parquet_metadata({file})")
@@ -108,7 +108,7 @@ def parquet_frame(path: Path) -> list[Any] | None:
     file = file_literal(path)
     with Session() as session:
         schema = session.all(f"select name, type, converted_type, logical_type, precision from parquet_schema({file})")
-        types = session.all(f"describe from read_parquet({file}, hive_partitioning = false)")
+        types = session.all(f"describe from {parquet_scan(path)}")
         notes = session.all(f"select key, value from parquet_kv_metadata({file}) order by all")
     for _, stored, _, logical, digits in schema:
         zoned_nanoseconds = re.search(r"isAdjustedToUTC=1.*NANOS=Nano", logical or "")

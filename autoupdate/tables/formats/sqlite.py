@@ -8,8 +8,8 @@ from typing import Any
 from autoupdate.tables import signatures
 from autoupdate.tables.cells import as_text
 from autoupdate.tables.data_file import DataFile
+from autoupdate.tables.engine import identifier
 from autoupdate.tables.formats.format import Format
-from autoupdate.tables.formats.write_parquet import identifier
 from autoupdate.tables.pieces import Piece, row_pieces, same_pieces
 from autoupdate.tables.scratch import Spool
 from autoupdate.tables.table import Contents, Table, distinct_names, reading
@@ -57,11 +57,13 @@ def _same(old: DataFile, new: DataFile) -> bool:
 
 def _pieces(file: DataFile) -> Iterator[Piece]:
     with _connect(file) as database:
+        names = [name for name, _, _ in _contents(database)]
+        left_out = set(names) - set(file.rules.chosen(names, file.name))
         schema = database.execute("select tbl_name, name, sql from sqlite_master order by 1, 2")
-        version = database.execute("pragma user_version").fetchone()
-        yield 0, ([entry for entry in schema if not file.rules.leaves_out(entry[0])], version)
+        kept = [entry for entry in schema if entry[0] not in left_out and not file.rules.leaves_out(entry[0])]
+        yield 0, (kept, database.execute("pragma user_version").fetchone())
         for name, columns, rows in _contents(database):
-            if not file.rules.leaves_out(name):
+            if name not in left_out:
                 yield from row_pieces((list(map(repr, row)) for row in rows), columns, file.rules, name)
 
 

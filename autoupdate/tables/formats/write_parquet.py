@@ -9,16 +9,12 @@ from typing import Any
 
 from autoupdate.base.errors import UpdateError
 from autoupdate.tables.cells import Number
-from autoupdate.tables.engine import EngineError, Session, file_literal, literal
+from autoupdate.tables.engine import EngineError, Session, file_literal, identifier, literal
 from autoupdate.tables.scratch import Scratch
 from autoupdate.tables.write_text import Batch, delimited_lines, write_text
 
 _MOST_DIGITS = 38
 _SIMPLE_TYPES: dict[type, str] = {bool: "boolean", date: "date", bytes: "blob", bytearray: "blob", memoryview: "blob"}
-
-
-def identifier(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
 
 
 def copy_to_parquet(session: Session, query: str, target: Path) -> None:

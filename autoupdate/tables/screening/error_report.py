@@ -5,12 +5,12 @@ import re
 from typing import Any
 
 from autoupdate.tables.data_file import DataFile
+from autoupdate.tables.file_names import JSON_LINES_ENDINGS
 from autoupdate.tables.raw import tail
 from autoupdate.tables.values import is_number
 
 _USUAL_REPORT = 1 << 16
 _LARGEST_REPORT = 1 << 22
-_LINES_ENDINGS = (".jsonl", ".ndjson")
 _MOST_LINES = 3
 _LONGEST_MESSAGE = 600
 
@@ -64,7 +64,7 @@ def error_report_in(file: DataFile) -> str:
     except (ValueError, RecursionError):
         is_document = file.is_member and file.ending not in (".csv", ".tsv")  # Such as a log.
         return "an error message" if not is_document and _is_message(text) else ""
-    return "a JSON error message" if _is_json_report(document, is_record=file.ending in _LINES_ENDINGS) else ""
+    return "a JSON error message" if _is_json_report(document, is_record=file.ending in JSON_LINES_ENDINGS) else ""
 
 
 def ends_in_report(file: DataFile) -> bool:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from autoupdate.tables.cells import as_json
 from autoupdate.tables.data_file import DataFile
+from autoupdate.tables.file_names import JSON_LINES_ENDINGS
 from autoupdate.tables.formats.format import Format
 from autoupdate.tables.formats.json.collect import Collector
 from autoupdate.tables.formats.json.same import pieces
@@ -20,7 +21,6 @@ from autoupdate.tables.write_text import Batch, json_array, json_lines, write_te
 Layout = Callable[[Iterable[Sequence[str]]], Iterator[str]]
 
 _ENDINGS = (".json", ".geojson")
-_LINES_ENDINGS = (".jsonl", ".ndjson", ".geojsonl")
 _START = re.compile(r'\s*(\{\s*"[^"\n]*"\s*:|\[\s*(\{\s*"|\[\s*["\d-]))')
 _SPELLING = b" \t\r\n\xef\xbb\xbf"
 
@@ -77,8 +77,8 @@ JSON = Format(
 JSON_LINES = Format(
     "jsonl",
     "JSON Lines",
-    _LINES_ENDINGS,
-    partial(_recognise, endings=_LINES_ENDINGS),
+    JSON_LINES_ENDINGS,
+    partial(_recognise, endings=JSON_LINES_ENDINGS),
     partial(_read, lines=True),
     partial(_same, lines=True),
     partial(_write, layout=json_lines),
