@@ -54,6 +54,7 @@ def test_on_github_the_token_decides_whom_an_alert_reaches_and_data_reaches_nobo
     assert "@everyone" in hub.github.pulls[0]["body"] and hub.github.notified == reached
 
 
+@pytest.mark.slow
 def test_invalid_timing_fails_alone_and_its_owner_hears_once_even_after_a_kill(hosted, publisher):
     hosted.snapshot("e.csv", table(), name="E", url=publisher.publish("d.csv", table()), push=False)
     hosted.snapshot(url=publisher.url("d.csv"), reviewers="reviewer", cron="61 * * * *")

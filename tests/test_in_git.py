@@ -49,6 +49,7 @@ def edited(version):
     return table(version).replace("row 15,", "Row fifteen,")
 
 
+@pytest.mark.slow
 def test_from_nothing_to_merged_data_with_no_store(tmp_path, gitea, publisher):
     hosted = GiteaRepo(tmp_path, gitea, dvc=False)
     assert "R2_" not in hosted.cli("init", "--action", "octo/autoupdate@v1").stdout

@@ -22,7 +22,8 @@ FORMATS = ("csv", "tsv", "json", "jsonl", "csv.gz", "parquet")
 MOMENT = {"mysql": "timestamp(6)", "sqlite": "text"}
 
 
-def on(*kinds, quick=("postgres", "sqlite", "duckdb")):
+def on(*kinds, quick=("sqlite", "duckdb")):
+    """A database server has to be installed and started, so its tests are slow ones."""
     cases = []
     for kind in kinds:
         slow = [] if kind in quick else [pytest.mark.slow]
