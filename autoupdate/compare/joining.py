@@ -29,7 +29,7 @@ def store_delta(pair: Pair, key: Key, *, has_repeats: bool) -> None:
             return [f"(from {side} a {join} join repeats b on {_match(key)})" for side in (gone, came)]
 
         query = f"{_by_key(columns, key, *rows('anti'))} union all {_as_multiset(columns, *rows('semi'))}"
-    session.run(packing.store("delta", query))
+    packing.store(session, "delta", query)
 
 
 def relabelled(columns: Sequence[int], old: str, new: str) -> str:

@@ -98,16 +98,20 @@ def _is_unique_in_survey(pair: Pair, rows: int) -> bool:
 
 def _count_from_leftovers(pair: Pair, columns: Key, new_rows: int) -> tuple[int, bool]:
     """The old rows are the new ones, less those that came, plus those that are gone. Judges only these rows' keys."""
-    digest = _digest(columns)
-    surplus, unique = pair.session.one(f"""
-        with leftovers as materialized (
-            select {digest} as h, 1 as in_old from {pair.gone} union all select {digest}, -1 from {pair.came})
-        select coalesce(sum(old_count - new_count), 0), coalesce(max(greatest(old_count, new_count)), 0) < 2
-        from (select sum(in_old) as old_count, sum(in_new) as new_count
-              from (select h, in_old, 0 as in_new from leftovers
-                    union all select h, 1, 1 from survey semi join leftovers using (h))
-              group by h)
-    """)
+    quick = [side.only(columns) for side in pair.leftovers]
+    for digest, (gone, came) in ((_unless_blank(columns), quick), (_digest(columns), [pair.gone, pair.came])):
+        surplus, unique, has_blanks = pair.session.one(f"""
+            with leftovers as materialized (
+                select {digest} as h, 1 as in_old from {gone} union all select {digest}, -1 from {came})
+            select coalesce(sum(old_count - new_count), 0), coalesce(max(greatest(old_count, new_count)), 0) < 2,
+                   count(*) > count(h)
+            from (select h, sum(in_old) as old_count, sum(in_new) as new_count
+                  from (select h, in_old, 0 as in_new from leftovers
+                        union all select h, 1, 1 from survey semi join leftovers using (h))
+                  group by h)
+        """)
+        if not has_blanks:
+            break
     return new_rows + int(surplus), unique
 
 

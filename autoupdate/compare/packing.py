@@ -34,18 +34,17 @@ class Packing:
         differing = session.one(f"select {', '.join(tests)} from packed_{title}")
         return sorted(chain(self._loose, *compress(self._packs.values(), differing)))
 
-    def store(self, title: str, query: str) -> str:
-        """SQL that keeps packed rows, old (o) beside new (n), so that they read as unpacked ones."""
+    def store(self, session: Session, title: str, query: str) -> None:
+        """Keeps packed rows, old (o) beside new (n), so that they read as unpacked ones."""
         if not self._packs:
-            return f"create or replace temp table {title} as {query}"
+            session.run(f"create or replace temp table {title} as {query}")
+            return
+        session.run(f"create or replace temp table packed_{title} as {query}")
         packs = [(side, f"{side}{number}", members) for number, members in self._packs.items() for side in "on"]
         lists = ", ".join(f"{pack}::json::varchar[] as list_{pack}" for _, pack, _ in packs)
-        items = ", ".join(
-            f"list_{pack}[{place}] as {side}{column}"
+        columns = {
+            f"{side}{column}": f"list_{pack}[{place}]"
             for side, pack, members in packs
             for place, column in enumerate(members, start=1)
-        )
-        return (
-            f"create or replace temp table packed_{title} as {query}; "
-            f"create or replace temp view {title} as select *, {items} from (select *, {lists} from packed_{title})"
-        )
+        }
+        session.define_wide_view(title, f"(select *, {lists} from packed_{title})", columns)

@@ -32,9 +32,12 @@ class Relation:
 
         The first cells of a wide file are cut from its lines. A line with a quote in it then reads as blank.
         """
-        file, places = self.file, {column: self.places[column] for column in columns}
+        file = self.file
+        if not (file and file.delimiter and len(self.places) > WIDEST_TABLE):
+            return self.with_blanks
+        places = {column: self.places[column] for column in columns}
         is_at_front = all(place is not None and place < _FRONT for place in places.values())
-        if not (file and file.delimiter and len(self.places) > WIDEST_TABLE and is_at_front) or _starts_quoted(file):
+        if not is_at_front or _starts_quoted(file):
             return self.with_blanks
         mark = rf"\x{{{ord(file.delimiter):x}}}"
         chosen = ", ".join(
@@ -58,28 +61,29 @@ class Pair:
     shared: range
     old: Relation
     new: Relation  # The very same object as `old` where the rows are byte for byte the same.
-    cancelling: Future[tuple[str, str] | None] | None = None  # Gives SQL for the rows that did not cancel.
+    cancelling: Future[tuple[Relation, Relation] | None] | None = None  # Gives the rows that did not cancel.
     surveyed_periods: list[str] = field(default_factory=list)  # SQL for the period that the table `survey` counts.
 
     @property
     def gone(self) -> str:
         """The old rows, less any number of those that both versions have."""
-        return self._leftovers[0]
+        return self.leftovers[0].rows
 
     @property
     def came(self) -> str:
-        return self._leftovers[1]
+        return self.leftovers[1].rows
 
     @cached_property
-    def _leftovers(self) -> tuple[str, str]:
+    def leftovers(self) -> tuple[Relation, Relation]:
         if self.old is self.new:
             none = f"(from {self.new.rows} limit 0)"
-            return none, none
+            return Relation(none, none), Relation(none, none)
         rest = self.cancelling.result() if self.cancelling else None
         if rest is None:
-            return self.old.rows, self.new.rows
-        gone = _store_rows(self.session, "gone", rest[0], self.names)
-        return gone, _store_rows(self.session, "came", rest[1], self.names)
+            return self.old, self.new
+        if len(self.names) > WIDEST_TABLE:
+            return rest
+        return _stored(self.session, "gone", rest[0], self.names), _stored(self.session, "came", rest[1], self.names)
 
 
 def cells(columns: Iterable[int], prefix: str = "c") -> str:
@@ -145,13 +149,12 @@ def load(session: Session, old: Table, new: Table, ignored: Sequence[str], scrat
 
     files = _files_alike(old, new)
 
-    def leftovers() -> tuple[str, str] | None:
+    def leftovers() -> tuple[Relation, Relation] | None:
         rest = files and cancel(*files, scratch)
-        return rest and (read(replace(old, source=rest[0])).rows, read(replace(new, source=rest[1])).rows)
+        return rest and (read(replace(old, source=rest[0])), read(replace(new, source=rest[1])))
 
     def stored(title: str, table: Table) -> Relation:
-        rows = _store_rows(session, title, read(table).rows, names)
-        return Relation(rows, rows)
+        return _stored(session, title, read(table), names)
 
     if is_large(old) or is_large(new):
         with ThreadPoolExecutor(1) as beside:  # Python cancels while the engine counts the keys.
@@ -175,10 +178,10 @@ def _rows_as_written(file: Lines) -> bytes:
     return file.path.read_bytes()[file.start :]
 
 
-def _store_rows(session: Session, title: str, rows: str, names: Sequence[str]) -> str:
+def _stored(session: Session, title: str, side: Relation, names: Sequence[str]) -> Relation:
     kind = "table" if len(names) <= WIDEST_TABLE else "view"
-    session.run(f"create temp {kind} {title} as from {rows}")
-    return title
+    session.run(f"create temp {kind} {title} as from {side.rows}")
+    return Relation(title, title)
 
 
 def relation(table: Table, names: Sequence[str], empty_is_null: bool = False) -> Relation:

@@ -2,10 +2,11 @@
 
 import atexit
 import os
+import re
 import shutil
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from functools import lru_cache
 from itertools import count
@@ -74,6 +75,7 @@ class Session:
         """
         with _STARTING:
             self._connection = _database(next(_session_numbers) // _SESSIONS_A_DATABASE, not is_tiny).cursor()
+        self._wide_views: dict[str, tuple[str, Mapping[str, str]]] = {}
         # Left alone, a join or grouping takes all the memory, and the scans that feed it fail.
         self.run(f"set operator_memory_limit = '{_memory_mb() // 2}MB'")
 
@@ -106,11 +108,25 @@ class Session:
                 with suppress(EngineError):  # Refused while more is in use. The next heavy job sets it anew.
                     self.run(f"set threads = 1; set memory_limit = '{_memory_mb()}MB'")
 
+    def define_wide_view(self, name: str, rows: str, columns: Mapping[str, str]) -> None:
+        """`rows` with these columns added, given as SQL by name. A query gets only those that it names.
+
+        The engine would otherwise plan every one of them again for each query.
+        """
+        self._wide_views[name] = rows, columns
+
+    def _views_for(self, query: str) -> Iterator[str]:
+        words = set(re.findall(r"\w+", query)) if self._wide_views else set()
+        for name in words & self._wide_views.keys():
+            rows, columns = self._wide_views[name]
+            named = "".join(f", {columns[word]} as {word}" for word in sorted(words & columns.keys()))
+            yield f"create or replace temp view {name} as select *{named} from {rows}"
+
     def batches(self, query: str) -> Iterator[list[Any]]:
         import duckdb
 
         try:
-            result = self._connection.execute(query)
+            result = self._connection.execute("; ".join((*self._views_for(query), query)))
             while batch := result.fetchmany(2048):
                 yield batch
         except duckdb.Error as error:
