@@ -73,6 +73,15 @@ def test_a_refusal_names_the_way_out_and_the_next_run_finishes(hub, publisher, r
     assert hub.refs()["auto-d"] == tip
 
 
+def test_an_edit_that_collides_with_another_is_sent_again(hub, publisher):
+    hub.snapshot(data=table(1), url=publisher.publish("d.csv", table(2)))
+    hub.nightly()
+    refusals = [Reply({"message": "the issue is already changed"}, 400)]
+    hub.github.fault = lambda request, _: request.method == "PATCH" and refusals and refusals.pop()
+    publisher.publish("d.csv", table(3))
+    assert hub.nightly().outcome == "proposed" and not refusals
+
+
 def test_a_bad_token_stops_the_run_before_any_fetch(hub, publisher):
     hub.snapshot(url=publisher.publish("d.csv", table(2)))
     hub.github.fault = lambda *_: Reply({"message": "Bad credentials"}, 401)

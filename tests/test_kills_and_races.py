@@ -9,6 +9,8 @@ from itertools import count
 
 import pytest
 
+from autoupdate.git.remote import Move, Remote
+from autoupdate.git.repository import Git
 from tests.support.repo import md5, table
 from tests.support.servers import wait_for
 from tests.support.web import Reply
@@ -47,19 +49,23 @@ def test_after_a_kill_at_any_step_the_next_run_ends_right(hosted, publisher, mom
 
 @pytest.mark.slow
 def test_two_racing_runs_end_with_one_right_pull_request(hosted, publisher):
-    waits = {"AUTOUPDATE_NO_WAITS": None}  # The loser of the push lets the winner open the pull request first.
+    """They share a clock, so even their commits are the same."""
     hosted.snapshot(data=table(1), url=publisher.url("d.csv"))
     for version in (2, 3):
         both_arrived = threading.Barrier(2)
         publisher.publish("d.csv", lambda _, gate=both_arrived, v=version: (gate.wait(60), Reply(table(v)))[1])
         with ThreadPoolExecutor() as pool:
-            runs = list(
-                pool.map(lambda runner: runner.run("--create-pr", env=waits), [hosted.runner(), hosted.runner(0.01)])
-            )
+            runs = list(pool.map(lambda runner: runner.run("--create-pr"), [hosted.runner(), hosted.runner(0)]))
         assert {run.pull_request for run in runs} == {hosted.pull()["number"]}
         assert hosted.pointer("auto-d") == md5(table(version)) and md5(table(version)) in hosted.pull()["body"]
         assert hosted.at_origin("rev-list", "--count", "main..auto-d") == str(version - 1)
     assert len(hosted.state()["history"]) == 4 and hosted.dashboard()
+
+
+def test_of_two_runs_that_push_the_same_commit_only_one_wins(repo):
+    move = Move("refs/heads/auto-d", None, repo.git("rev-parse", "HEAD"))
+    first, second = (Remote(Git(repo.root, repo.env), "origin").push([move]) for _ in range(2))
+    assert first == {} and list(second) == [move.ref]
 
 
 def test_a_commit_pushed_just_before_ours_is_not_overwritten(repo, publisher):

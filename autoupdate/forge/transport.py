@@ -18,6 +18,10 @@ from autoupdate.forge.budget import Budget
 _ATTEMPTS = 4
 _SECONDS_BETWEEN_WRITES = 1  # GitHub asks for this. It also keeps us under its 80 writes a minute.
 _SECONDS_AFTER_A_LIMIT = 60  # Where the answer names no time.
+_PASSING_REFUSALS = (
+    "Could not resolve to a node",  # GitHub, of a pull request that is too new for its other half.
+    "the issue is already changed",  # Gitea, of two edits in the same instant.
+)
 _PERMISSIONS = {
     "merge": "contents: write",
     "pulls": "pull-requests: write",
@@ -121,8 +125,7 @@ class Transport:
             return False
         if error.wait is not None:
             return self._waited + error.wait <= Limit.MAX_WAIT_SECONDS.maximum
-        # GitHub says this of a pull request that is too new for its other half.
-        return error.in_doubt or "Could not resolve to a node" in str(error)
+        return error.in_doubt or any(words in str(error) for words in _PASSING_REFUSALS)
 
     def _wait(self, error: BaseException, attempt: int) -> float:
         assert isinstance(error, ForgeError)

@@ -162,7 +162,8 @@ class Remote:
         refused = {}
         for move, refspec in zip(moves, refspecs, strict=True):
             flag, summary = reports.get(refspec, ("!", ""))
-            if flag == "!":
+            # git calls it up to date if a rival pushed the very same commit. Only one of the two may go on from there.
+            if flag == "!" or (flag == "=" and move.old != move.new):
                 refused[move.ref] = _advised(f"can't push {move.ref}: {summary} {errors}")
             else:
                 self.refs[move.ref] = move.new
