@@ -1,13 +1,13 @@
-"""git's plumbing, through GitPython. Nothing here touches a working tree or an index."""
+"""git's plumbing. Nothing here touches a working tree or an index."""
 
 import os
+import re
 import shutil
 import subprocess
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from autoupdate.base import clock
 from autoupdate.base.errors import SetupError, UpdateError
@@ -17,11 +17,7 @@ IDENTITY = "autoupdate[bot] <autoupdate@noreply.invalid>"
 _OLDEST = (2, 38)  # For `merge-tree --write-tree`.
 _ALWAYS = ("-c", "i18n.logOutputEncoding=UTF-8")
 _CONNECTION_SETTINGS = ("remote.origin.", "http.", "credential.", "url.", "core.sshcommand", "core.askpass")
-
-try:
-    import git as gitpython
-except ImportError:
-    raise SetupError("git was not found. Install it and put it on PATH.") from None
+_PLAIN = {"LC_ALL": "C", "LANGUAGE": "C", "GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0"}
 
 
 class GitError(UpdateError):
@@ -45,12 +41,13 @@ class Git:
         self.root = root
         self.env = dict(env or {})
         self.timeout = 1800
-        self._git = gitpython.Git(root)
 
     @classmethod
     def find(cls) -> "Git":
         here = cls(Path.cwd())
-        if here._git.version_info < _OLDEST:
+        if not shutil.which("git"):
+            raise SetupError("git was not found. Install it and put it on PATH.")
+        if tuple(map(int, re.findall(r"\d+", here.text("version")))) < _OLDEST:
             raise SetupError(f"git {'.'.join(map(str, _OLDEST))} or newer is needed. Upgrade git.")
         try:
             object_format, _, root = here.text("rev-parse", "--show-object-format", "--show-toplevel").partition("\n")
@@ -62,14 +59,14 @@ class Git:
 
     def attempt(self, *args: str, stdin: bytes = b"") -> tuple[int, bytes, str]:
         """The exit status, output and complaints of one command."""
-        env = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", **self.env}
-        handle: Any = self._git.execute(["git", *_ALWAYS, *args], istream=subprocess.PIPE, as_process=True, env=env)
+        command, env = ["git", *_ALWAYS, *args], {**os.environ, **_PLAIN, **self.env}
         try:
-            output, errors = handle.proc.communicate(stdin, timeout=self.timeout)
+            done = subprocess.run(
+                command, cwd=self.root, env=env, input=stdin, capture_output=True, timeout=self.timeout
+            )
         except subprocess.TimeoutExpired:
-            handle.proc.kill()
             raise GitError(f"git {args[0]} did not finish in {self.timeout} s. Check the network.") from None
-        return handle.proc.returncode, output, " ".join(redact(errors.decode(errors="replace")).split())
+        return done.returncode, done.stdout, " ".join(redact(done.stderr.decode(errors="replace")).split())
 
     def run(self, *args: str, stdin: bytes = b"", ok: Sequence[int] = (0,)) -> bytes:
         status, output, errors = self.attempt(*args, stdin=stdin)
@@ -177,7 +174,8 @@ class Git:
         (directory / "HEAD").write_text("ref: refs/heads/scratch\n")
         (directory / "config").write_text(
             f"[core]\nbare = {work_tree is None}\nautocrlf = false\nfsmonitor = false\nhooksPath = {os.devnull}\n"
-            f"looseCompression = 1\nrepositoryformatversion = 1\n[extensions]\nobjectformat = {self.object_format}\n"
+            "looseCompression = 1\nfsync = none\nrepositoryformatversion = 1\n"
+            f"[extensions]\nobjectformat = {self.object_format}\n"
             "[fetch]\nunpackLimit = 1\n[gc]\nauto = 0\n[maintenance]\nauto = false\n"
         )
         (directory / "objects/info/alternates").write_bytes(os.fsencode(self.directory / "objects") + b"\n")

@@ -25,7 +25,7 @@ from autoupdate.snapshot.settings import Settings
 from autoupdate.snapshot.source import source_of
 from autoupdate.snapshot.update import Privacy, Snapshot, Update, slug_of
 
-# git finds no word in a UTF-16 file. It takes these bytes as a pattern because GitPython runs it in the C locale.
+# git finds no word in a UTF-16 file. It takes these bytes as a pattern because we run it in the C locale.
 _UTF16_MARKS = (os.fsdecode(codecs.BOM_UTF16_LE), os.fsdecode(codecs.BOM_UTF16_BE))
 
 

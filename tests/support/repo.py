@@ -39,7 +39,7 @@ def _brief(output):
 
 def _start_up_settings(env):
     """The variables that are read while Python starts or imports."""
-    prefixes = ("LANG", "LC_", "PYTHON", "TZ", "GIT_PYTHON")
+    prefixes = ("LANG", "LC_", "PYTHON", "TZ")
     return {name: value for name, value in env.items() if name.startswith(prefixes)}
 
 
