@@ -33,7 +33,7 @@ soak: .venv/installed
 	$(BIN)/python -m benchmarks.soak
 
 pin:
-	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+	$(BIN)/uv pip compile --quiet --upgrade --universal --no-header --no-annotate \
 		--all-extras --group dev pyproject.toml --output-file requirements-dev.txt
 
 .venv/installed: pyproject.toml requirements-dev.txt

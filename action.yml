@@ -27,8 +27,8 @@ inputs:
     description: More packages for autoupdate's own environment, such as `dvc-ssh`.
     default: ""
   python:
-    description: The Python, 3.11 or newer, that autoupdate itself runs on.
-    default: python3
+    description: The version or path of the Python, 3.14 or newer, that autoupdate itself runs on. By default 3.14.
+    default: ""
 
 runs:
   using: composite
@@ -41,23 +41,26 @@ runs:
         INPUT_EXTRAS: ${{ inputs.extras }}
         INPUT_PACKAGES: ${{ inputs.packages }}
       run: |
-        cd "$GITHUB_ACTION_PATH"
         home="$RUNNER_TEMP/autoupdate"
+        installer="$RUNNER_TEMP/autoupdate-installer"
         read -ra packages <<< "$INPUT_PACKAGES"
-        # The runner's own pip fetches uv, since giving the new environment a pip takes longer than all the rest.
-        "$INPUT_PYTHON" -m venv --without-pip "$home"
-        pip=(install --quiet --disable-pip-version-check --no-compile --constraint requirements-dev.txt uv)
-        if ! "$INPUT_PYTHON" -m pip --python "$home/bin/python" "${pip[@]}"; then
-          "$INPUT_PYTHON" -m venv "$home"
-          "$home/bin/python" -m pip "${pip[@]}"
+        # The runner's own pip fetches uv, since giving a new environment a pip takes longer than all the rest.
+        python3 -m venv --without-pip "$installer"
+        pip=(install --quiet --disable-pip-version-check --no-compile "$(grep ^uv== "$GITHUB_ACTION_PATH/requirements-dev.txt")")
+        if ! python3 -m pip --python "$installer/bin/python" "${pip[@]}"; then
+          python3 -m venv "$installer"
+          "$installer/bin/python" -m pip "${pip[@]}"
         fi
+        cd "$GITHUB_ACTION_PATH"
+        # uv downloads this Python if the runner doesn't have it.
+        "$installer/bin/uv" venv --quiet --clear --python "${INPUT_PYTHON:-$(cat .python-version)}" "$home"
         # Only DVC's pipelines and experiments need these. The user's own packages may, so then they stay.
         echo "# Not needed" > "$home/unused.txt"
         if [ -z "$INPUT_PACKAGES" ]; then
           printf '%s\n' celery dulwich dvc-render dvc-studio-client dvc-task grandalf gto hydra-core \
             iterative-telemetry kombu networkx omegaconf pydot scmrepo >> "$home/unused.txt"
         fi
-        "$home/bin/uv" pip install --quiet --python "$home/bin/python" --constraint requirements-dev.txt \
+        "$installer/bin/uv" pip install --quiet --python "$home/bin/python" --constraint requirements-dev.txt \
           --excludes "$home/unused.txt" ".[$INPUT_EXTRAS]" "${packages[@]}"
 
     # Inputs may come from a webhook, so they reach the shell as variables and never as code.

@@ -21,7 +21,7 @@ class Grid:
 
     header: list[str]
     rows: list[list[str]]
-    write: Callable[["Grid"], bytes]
+    write: Callable[[Grid], bytes]
 
     def column(self, position: int) -> list[str]:
         return [row[position] for row in self.rows]
@@ -98,7 +98,7 @@ def _rewrite(rows: list[list[str]], position: int, change: Callable[[float], flo
             row[position] = changed if isinstance(changed, str) else f"{changed:.6f}".rstrip("0").rstrip(".")
 
 
-def _in_one_column(change: Callable[[Random], Callable[[float], float | str]]) -> "Fault":
+def _in_one_column(change: Callable[[Random], Callable[[float], float | str]]) -> Fault:
     return lambda grid, _old, dice: _rewrite(_some(grid, dice), dice.choice(grid.measurements()), change(dice))
 
 

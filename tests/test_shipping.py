@@ -18,7 +18,7 @@ from tests.tools import tool
 
 def copy_project(target):
     shutil.copytree(ROOT / "autoupdate", target / "autoupdate", ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ("pyproject.toml", "README.md", "LICENSE", "action.yml", "requirements-dev.txt"):
+    for name in ("pyproject.toml", "README.md", "LICENSE", "action.yml", ".python-version", "requirements-dev.txt"):
         shutil.copy(ROOT / name, target)
 
 

@@ -1,9 +1,12 @@
-"""Installs the real programs that the tests run against, from conda-forge into `.tools/`."""
+"""Installs the real programs that the tests run against, from conda-forge or PyPI into `.tools/`."""
 
 import asyncio
+import sys
 from pathlib import Path
 
 from filelock import FileLock
+
+from tests.support.installing import installing_environment, sh
 
 TOOLS = Path(__file__).parent.parent / ".tools"
 PACKAGES = {
@@ -16,6 +19,8 @@ PACKAGES = {
     "postgres": "postgresql",
     "mysqld": "mysql-server",
 }
+# fakesnow's server imports a module that version 5 of the driver dropped, so it can't share our environment.
+PYTHON_PACKAGES = {"fakesnow": ["fakesnow[server]==0.12.1", "snowflake-connector-python<5"]}
 
 
 def tool(name, folder=TOOLS):
@@ -24,9 +29,18 @@ def tool(name, folder=TOOLS):
     folder.mkdir(exist_ok=True)
     with FileLock(folder / f"{name}.lock"):
         if not (prefix / "installed").exists():
-            asyncio.run(_install(PACKAGES[name], prefix))
+            if name in PYTHON_PACKAGES:
+                _install_python_packages(PYTHON_PACKAGES[name], prefix)
+            else:
+                asyncio.run(_install(PACKAGES[name], prefix))
             (prefix / "installed").touch()
     return prefix / "bin" / name
+
+
+def _install_python_packages(packages, prefix):
+    uv = [sys.executable, "-m", "uv"]
+    sh(*uv, "venv", "--clear", "--python", sys.executable, prefix, env=installing_environment())
+    sh(*uv, "pip", "install", "--python", prefix, *packages, env=installing_environment())
 
 
 async def _install(package, prefix):

@@ -18,7 +18,7 @@ jobs:
       contents: read
     strategy:
       matrix:
-        python: ["3.11.2", "3.13"] # The first is Debian 12's; later 3.11s hide some of its bugs.
+        python: ["3.14", "3.15"]
     steps:
       - uses: actions/checkout@v7
         with:

@@ -1,12 +1,8 @@
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 
-def each(function: Callable[[T], R], items: Iterable[T], at_once: int = 8) -> list[R]:
+def each[T, R](function: Callable[[T], R], items: Iterable[T], at_once: int = 8) -> list[R]:
     """`map` on threads. Ctrl-C doesn't wait for the work under way."""
     items = list(items)
     if len(items) == 1:

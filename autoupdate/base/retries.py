@@ -3,11 +3,9 @@
 import os
 import time
 from collections.abc import Callable
-from typing import TypeVar
 
 from autoupdate.base.errors import UpdateError
 
-T = TypeVar("T")
 _SHORTEST_POLL = 0.02
 
 
@@ -30,7 +28,7 @@ def growing_wait(error: BaseException, attempt: int) -> float:
     return 0.25 * 3.0 ** (attempt - 1)
 
 
-def retry(
+def retry[T](
     action: Callable[[], T],
     *,
     attempts: int,
@@ -53,7 +51,7 @@ def retry(
     return tenacity.Retrying(retry=again, stop=stop, wait=seconds, sleep=pause, reraise=True)(action)
 
 
-def poll(look: Callable[[], T], *, seconds: float, every: float) -> T | None:
+def poll[T](look: Callable[[], T], *, seconds: float, every: float) -> T | None:
     """Calls `look` until it gives something true, or returns None after `seconds`.
 
     It waits for something real to happen, so AUTOUPDATE_NO_WAITS only makes it look more often.

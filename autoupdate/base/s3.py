@@ -47,13 +47,13 @@ def split_url(url: str) -> tuple[str, str]:
     return bucket, key
 
 
-def client(account: Account) -> "S3Client":
+def client(account: Account) -> S3Client:
     with _creating:
         return _client(account)
 
 
 @cache
-def _client(account: Account) -> "S3Client":
+def _client(account: Account) -> S3Client:
     for secret in (account.access_key_id, account.secret_access_key, account.session_token):
         redact.register(secret)
     # A workflow passes a secret that is not set as an empty variable, which boto3 would take for a value.

@@ -50,7 +50,7 @@ class History:
     automerges: int = 0  # Since a person last merged,
     drift: dict[str, float] = field(default_factory=dict)  # and the product of their steps.
 
-    def then(self, figures: Figures, time: datetime | None, *, by_person: bool) -> "History":
+    def then(self, figures: Figures, time: datetime | None, *, by_person: bool) -> History:
         """With one more version on the base."""
         drift = {} if by_person else self.drift | {s: self.drift.get(s, 1) * step for s, step in figures.steps.items()}
         kept = replace(figures, steps={}, holds=figures.holds if by_person else ())

@@ -71,7 +71,7 @@ def add(items: tuple[str, ...], to: str | None, fetch: bool, **options: Any) -> 
     say(f"Try `autoupdate {_trial(added)} --dry-run`, then commit.")
 
 
-def _trial(added: Sequence["Added"]) -> str:
+def _trial(added: Sequence[Added]) -> str:
     if added[0].snapshots[0].source.kind == "manual":
         return f"put {shlex.quote(added[0].document.path)} FILE"
     names = {each.name for each in added}
@@ -79,7 +79,7 @@ def _trial(added: Sequence["Added"]) -> str:
 
 
 def _requests(
-    checkout: "Checkout",
+    checkout: Checkout,
     items: Sequence[str],
     to: str | None,
     *,
@@ -88,7 +88,7 @@ def _requests(
     manual: bool,
     arcgis: bool,
     **settings: Any,
-) -> list["Addition"]:
+) -> list[Addition]:
     from autoupdate.commands.add import Addition
     from autoupdate.commands.source_guess import SourceAddress, is_folder, request_for
 
@@ -142,7 +142,7 @@ def _flags_typed() -> list[str]:
     return words
 
 
-def _fetch(added: Sequence["Added"]) -> bool:
+def _fetch(added: Sequence[Added]) -> bool:
     """Returns whether some first version could not be kept."""
     import tempfile
 

@@ -71,7 +71,7 @@ def _replay_history(name: str, last: int | None, flags: dict[str, Any], as_json:
         )
 
 
-def _given(paths: Iterable[str]) -> Iterator["PastVersion"]:
+def _given(paths: Iterable[str]) -> Iterator[PastVersion]:
     from autoupdate.commands.backtest import PastVersion
 
     files = list(map(Path, paths))
@@ -81,7 +81,7 @@ def _given(paths: Iterable[str]) -> Iterator["PastVersion"]:
 
 
 def _replay(
-    versions: Iterable["PastVersion"], judging: "Judging", show_values: bool, as_json: bool, has_automerge: bool = False
+    versions: Iterable[PastVersion], judging: Judging, show_values: bool, as_json: bool, has_automerge: bool = False
 ) -> None:
     from autoupdate.commands.backtest import Replay, Totals
     from autoupdate.report import backtest as report

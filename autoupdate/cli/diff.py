@@ -68,7 +68,7 @@ def diff(
     sys.exit(comparison.verdict == "fail")
 
 
-def _of_files(old: str, new: Path, options: dict[str, Any], wanted: "Wanted") -> "Compared":
+def _of_files(old: str, new: Path, options: dict[str, Any], wanted: Wanted) -> Compared:
     from autoupdate.checks.check import Judging
     from autoupdate.checks.verdict import assess
 
@@ -78,7 +78,7 @@ def _of_files(old: str, new: Path, options: dict[str, Any], wanted: "Wanted") ->
     return name, assess(before, new, name, with_flags(Judging(), options), wanted, old_name=old_name), True
 
 
-def _of_stored(snapshot: str, rev: str | None, options: dict[str, Any], wanted: "Wanted") -> "Compared":
+def _of_stored(snapshot: str, rev: str | None, options: dict[str, Any], wanted: Wanted) -> Compared:
     from autoupdate.checks.verdict import assess
     from autoupdate.commands.versions import stored_pair
     from autoupdate.git.repository import Git
@@ -108,7 +108,7 @@ def _check_target(flag: str, target: Path, inputs: list[Path | None]) -> None:
 
 
 @contextmanager
-def _exporting(target: Path | None) -> Iterator["Export | None"]:
+def _exporting(target: Path | None) -> Iterator[Export | None]:
     if not target:
         yield None
         return
@@ -122,7 +122,7 @@ def _exporting(target: Path | None) -> Iterator["Export | None"]:
         yield Export(Path(folder))
 
 
-def _write_changes(export: "Export", target: Path, comparison: "Comparison") -> None:
+def _write_changes(export: Export, target: Path, comparison: Comparison) -> None:
     from autoupdate.compare.differences import counted
     from autoupdate.tables.engine import EngineError
 
@@ -143,7 +143,7 @@ def _write_changes(export: "Export", target: Path, comparison: "Comparison") -> 
     click.echo(" ".join(notes), err=True)
 
 
-def _refuse_key(comparison: "Comparison", key: str) -> None:
+def _refuse_key(comparison: Comparison, key: str) -> None:
     from autoupdate.base.escape import one_line
     from autoupdate.compare.differences import quoted
 
@@ -151,7 +151,7 @@ def _refuse_key(comparison: "Comparison", key: str) -> None:
     raise SetupError(one_line(f"--key {key} names a column that is not there. The columns are {quoted(columns, 30)}."))
 
 
-def _print(comparison: "Comparison", name: str, show_values: bool, as_json: bool) -> None:
+def _print(comparison: Comparison, name: str, show_values: bool, as_json: bool) -> None:
     if as_json:
         from autoupdate.base.escape import inert_json
 

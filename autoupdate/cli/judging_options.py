@@ -56,7 +56,7 @@ def judging_options(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
-def with_flags(judging: "Judging", flags: dict[str, Any]) -> "Judging":
+def with_flags(judging: Judging, flags: dict[str, Any]) -> Judging:
     rules, allowed = judging.rules, flags["allow"]
     rules = replace(
         rules,

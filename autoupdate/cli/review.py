@@ -49,14 +49,14 @@ def review(base: str | None, accept: bool, html: Path | None, as_json: bool) -> 
     sys.exit(0 if result.is_green else 1)
 
 
-def _summary(result: "Review") -> str:
+def _summary(result: Review) -> str:
     from autoupdate.report import markdown
 
     text = markdown.review(result.members, result.errors, result.acceptance.given)
     return f"❌ {code(result.acceptance.why_not)}\n\n{text}" if result.acceptance.why_not else text
 
 
-def _print_json(result: "Review") -> None:
+def _print_json(result: Review) -> None:
     from autoupdate.report import console, json
 
     findings = [
@@ -75,7 +75,7 @@ def _print_json(result: "Review") -> None:
     click.echo(inert_json(answer))
 
 
-def _print(result: "Review") -> None:
+def _print(result: Review) -> None:
     from autoupdate.report import console, terminal
 
     if not result.members and not result.errors:

@@ -53,7 +53,7 @@ def log(name: str, limit: int | None, row: str | None, key: str | None, counts: 
             _show_row(checkout, find_snapshot(checkout, name, any_dvc_file=True), row, columns, limit or 100, as_json)
 
 
-def _named(checkout: "Checkout", name: str) -> tuple["Update | None", Sequence["Snapshot"]]:
+def _named(checkout: Checkout, name: str) -> tuple[Update | None, Sequence[Snapshot]]:
     """An update with a mistake in its settings still has a past."""
     from autoupdate.base.errors import SetupError
     from autoupdate.workspace.lookup import find_snapshots, find_update
@@ -66,7 +66,7 @@ def _named(checkout: "Checkout", name: str) -> tuple["Update | None", Sequence["
     return next((update for update in checkout.updates if snapshots[0] in update.snapshots), None), snapshots
 
 
-def _show_versions(checkout: "Checkout", name: str, limit: int, counts: bool | None, as_json: bool) -> None:
+def _show_versions(checkout: Checkout, name: str, limit: int, counts: bool | None, as_json: bool) -> None:
     from autoupdate.commands import status
     from autoupdate.commands.row_history import comparisons
     from autoupdate.report import console, diff_words, words
@@ -107,7 +107,7 @@ def _show_versions(checkout: "Checkout", name: str, limit: int, counts: bool | N
         console.show(console.line("This clone is shallow; `git fetch --unshallow` gets older versions.", "dim"))
 
 
-def _row_counts(comparison: "Comparison | None") -> dict[str, int] | None:
+def _row_counts(comparison: Comparison | None) -> dict[str, int] | None:
     """Of all the tables that were read, which leaves out an archive's unchanged members."""
     if not comparison or not comparison.tables:
         return None
@@ -115,16 +115,14 @@ def _row_counts(comparison: "Comparison | None") -> dict[str, int] | None:
     return {name: sum(table[name] for table in tables) for name in ("old", "new", "added", "removed", "changed")}
 
 
-def _version_json(snapshot: "Snapshot", version: "Version", comparison: "Comparison | None") -> dict[str, Any]:
+def _version_json(snapshot: Snapshot, version: Version, comparison: Comparison | None) -> dict[str, Any]:
     from autoupdate.report import json
 
     where = {"path": snapshot.key, "commit": version.commit, "time": version.time}
     return {**where, **(json.pointer(version.pointer) or {}), "rows": _row_counts(comparison)}
 
 
-def _show_row(
-    checkout: "Checkout", snapshot: "Snapshot", row: str, key: Sequence[str], limit: int, as_json: bool
-) -> None:
+def _show_row(checkout: Checkout, snapshot: Snapshot, row: str, key: Sequence[str], limit: int, as_json: bool) -> None:
     from autoupdate.commands.row_history import row_events
     from autoupdate.report import console
 
@@ -147,7 +145,7 @@ def _show_row(
         console.show(console.line("Values are hidden here. A terminal shows them, as does `show_values: true`.", "dim"))
 
 
-def _event_json(event: "RowEvent", show_values: bool) -> dict[str, Any]:
+def _event_json(event: RowEvent, show_values: bool) -> dict[str, Any]:
     cells = [asdict(cell) if show_values else {"column": cell.column} for cell in event.cells]
     version = event.version
     return {"commit": version.commit, "time": version.time, "table": event.table, "change": event.kind, "cells": cells}

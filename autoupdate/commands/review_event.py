@@ -25,7 +25,7 @@ class PullRequestEvent:
     label_was_removed: bool
 
     @classmethod
-    def read(cls) -> "PullRequestEvent":
+    def read(cls) -> PullRequestEvent:
         event: Any = actions_event()
         pull = event.get("pull_request") or {}
         head, base = pull.get("head") or {}, pull.get("base") or {}

@@ -93,7 +93,7 @@ def _needs_a_look(address: SourceAddress) -> bool:
     return not address.own_name or (bool(ARCHIVE_ENDING.search(address.own_name)) and "extract" not in address.block)
 
 
-def _look(checkout: Checkout, block: Mapping[str, Any], folder: str) -> "Sighting":
+def _look(checkout: Checkout, block: Mapping[str, Any], folder: str) -> Sighting:
     from autoupdate.sources.look import look
 
     try:
@@ -103,7 +103,7 @@ def _look(checkout: Checkout, block: Mapping[str, Any], folder: str) -> "Sightin
     return look(settings, checkout.tree, folder, Path(tempfile.mkdtemp(dir=checkout.scratch)))
 
 
-def _refuse_what_is_no_data(address: SourceAddress, sighting: "Sighting") -> None:
+def _refuse_what_is_no_data(address: SourceAddress, sighting: Sighting) -> None:
     if sighting.kind == "arcgis" and len(sighting.choices) != 1:
         found = f"an ArcGIS service with {len(sighting.choices)} layers"
         raise SetupError(f"that address is {found}. Add one layer:{_listing(address, sighting.choices)}")
@@ -121,7 +121,7 @@ def _refuse_what_is_no_data(address: SourceAddress, sighting: "Sighting") -> Non
     )
 
 
-def _listing(address: SourceAddress, choices: Sequence["Choice"]) -> str:
+def _listing(address: SourceAddress, choices: Sequence[Choice]) -> str:
     lines = []
     for choice in choices[:_MOST_CHOICES]:
         url = choice.settings.get("api", {}).get("url", address.url)

@@ -36,7 +36,7 @@ class Finding:
         sentence = self.with_values or self.message
         return f"{sentence} For example: {quoted(self.values)}." if self.values else sentence
 
-    def framed(self, before: str, after: str = "") -> "Finding":
+    def framed(self, before: str, after: str = "") -> Finding:
         with_values = self.with_values and before + self.with_values + after
         return replace(self, message=before + self.message + after, with_values=with_values)
 

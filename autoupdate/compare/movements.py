@@ -148,7 +148,7 @@ def _candidates(
     for start, column, old, new, change, size, text, names, codes, values in delta.pair.session.all(
         f"select {time}, * from ({' union all '.join(parts)})"
     ):
-        words = list(map(_in_words, codes if column in shape.names else names, codes))
+        words = list(map(_in_words, codes if column in shape.names else names, codes, strict=True))
         if not set(shape.entities) <= set(delta.key):
             words = [f"{label(values)} ({', '.join(words)})"]
         if period:

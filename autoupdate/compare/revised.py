@@ -64,7 +64,7 @@ def _first_cells(delta: Delta, column: int, before: Sample, after: Sample) -> li
     return [(old[key], row[-1]) for row in after.rows(names) if old.get(key := tuple(row[:-1]), row[-1]) != row[-1]]
 
 
-def _shifts(delta: Delta, shape: Shape, columns: Mapping[int, "_Column"]) -> dict[int, Shifted]:
+def _shifts(delta: Delta, shape: Shape, columns: Mapping[int, _Column]) -> dict[int, Shifted]:
     numbers = {position: column.numbers for position, column in columns.items()}
     if shape.entities and shape.is_series:
         return shifted_series(delta, shape, numbers, {position: column.weight for position, column in columns.items()})

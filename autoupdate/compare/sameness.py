@@ -35,7 +35,7 @@ def same_file(old: DataFile, new: DataFile) -> bool:
             if old.ending != new.ending:
                 return False
             before, after = ([file.path, *companions(file).values()] for file in (old, new))
-            if len(before) == len(after) and all(map(same_bytes, before, after)):
+            if len(before) == len(after) and all(map(same_bytes, before, after, strict=True)):
                 return True
             new.follow(old)
             format = format_of(new)

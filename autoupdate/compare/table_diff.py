@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
-from typing import TypeVar
 
 from autoupdate.compare.breaches import find_breaches
 from autoupdate.compare.delta import find_delta, lost_keys
@@ -32,8 +31,6 @@ from autoupdate.tables.engine import EngineError, Session
 from autoupdate.tables.rules import Rules
 from autoupdate.tables.scratch import Scratch
 from autoupdate.tables.table import Lines, Table, Unreadable
-
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -132,7 +129,7 @@ def diff_table(name: str, old: Table, new: Table, request: Request) -> TableDiff
     return _with_breaches(diff, new, request)
 
 
-def _with_engine(work: Callable[..., Result], name: str, tables: list[Table], scratch: Scratch) -> Result:
+def _with_engine[Result](work: Callable[..., Result], name: str, tables: list[Table], scratch: Scratch) -> Result:
     """Lets the engine read the files in place. It is strict, so if it refuses, our own reader feeds it."""
     readable_in_place = all(table.source and table.columns for table in tables)
     for in_place in (True, False) if readable_in_place else (False,):

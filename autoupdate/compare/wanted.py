@@ -29,7 +29,7 @@ class Wanted:
     chart: bool = True
     profile: bool = False  # All that the HTML report shows.
     chart_choice: ChartChoice = ChartChoice()
-    export: "Export | None" = None  # Takes every changed row.
+    export: Export | None = None  # Takes every changed row.
     expect: Expectations = field(default_factory=Expectations)
     last_keys: tuple[tuple[str, ...], ...] = ()  # Of the last accepted update's tables, as digests of column names.
 

@@ -40,7 +40,7 @@ class Address:
     repository: str
 
     @classmethod
-    def find(cls, origin_url: str) -> "Address":
+    def find(cls, origin_url: str) -> Address:
         origin = _ORIGIN.fullmatch(origin_url)
         api_url = os.environ.get("GITHUB_API_URL")
         repository = os.environ.get("GITHUB_REPOSITORY") or (origin and origin["repository"])

@@ -146,7 +146,7 @@ class Transport:
                 return headers, json.loads(text) if text.strip() else None
         except (OSError, ValueError) as error:
             raise ForgeError(f"the forge did not answer {request} ({type(error).__name__}).", 0) from None
-        except (RuntimeError, AssertionError):  # How PyGithub refuses a 301 to another host.
+        except RuntimeError, AssertionError:  # How PyGithub refuses a 301 to another host.
             status, headers, text = 301, {}, ""
         said = _said(text)
         wait = _wait_asked(status, said, headers)

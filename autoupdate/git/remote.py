@@ -44,11 +44,11 @@ class Remote:
         self._refs_per_push = _REFS_PER_PUSH
 
     @classmethod
-    def local(cls, clone: Git, shadow: Git) -> "Remote":
+    def local(cls, clone: Git, shadow: Git) -> Remote:
         return cls(shadow, str(clone.directory))
 
     @classmethod
-    def origin(cls, shadow: Git) -> "Remote":
+    def origin(cls, shadow: Git) -> Remote:
         remote = cls(shadow, "origin")
         if remote.url == "origin":
             raise SetupError("this repository has no remote named origin. Add one with `git remote add origin URL`.")

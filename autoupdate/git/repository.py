@@ -43,7 +43,7 @@ class Git:
         self.timeout = 1800
 
     @classmethod
-    def find(cls) -> "Git":
+    def find(cls) -> Git:
         here = cls(Path.cwd())
         if not shutil.which("git"):
             raise SetupError("git was not found. Install it and put it on PATH.")
@@ -167,7 +167,7 @@ class Git:
         status, merged, _ = self.attempt("merge-file", "--stdout", *map(str, paths))
         return merged if status == 0 else None
 
-    def borrow(self, directory: Path, work_tree: Path | None = None) -> "Git":
+    def borrow(self, directory: Path, work_tree: Path | None = None) -> Git:
         """A new repository that reads this one's objects. Its files hold no refs, hooks or credentials."""
         for folder in ("objects/info", "refs"):
             (directory / folder).mkdir(parents=True)
@@ -187,7 +187,7 @@ class Git:
         borrowed.directory, borrowed.object_format = directory, self.object_format
         return borrowed
 
-    def shadow(self, directory: Path) -> "Git":
+    def shadow(self, directory: Path) -> Git:
         """Reaches origin the way this clone does, but keeps what it fetches and commits to itself."""
         shadow = self.borrow(directory)
         fields = self.fields("config", "--list", "--show-scope", "-z")

@@ -101,7 +101,7 @@ class Result:
     def changed(self) -> list[Member]:
         return [member for member in self.members if member.changed]
 
-    def for_each_member(self, step: Callable[[Member], Member]) -> "Result":
+    def for_each_member(self, step: Callable[[Member], Member]) -> Result:
         """Puts each member through a step. One that raises drops out, and fails the update."""
         result, members = self, []
         for member in self.members:
@@ -111,16 +111,16 @@ class Result:
                 result = result._failing_at(member, expected(error))
         return replace(result, members=tuple(members))
 
-    def _failing_at(self, member: Member, error: Error) -> "Result":
+    def _failing_at(self, member: Member, error: Error) -> Result:
         reason = f"{member.snapshot.file}: {' '.join(str(error).splitlines())}"
         private = self.private if error.private in self.private else f"{self.private}\n{error.private}".lstrip("\n")
         show_private = member.show_values and (self.show_private or self.outcome is not Outcome.FAILED)
         return replace(self, show_private=show_private).failing(Error(reason, private=private), "fetch")
 
-    def noting(self, *reasons: str) -> "Result":
+    def noting(self, *reasons: str) -> Result:
         return replace(self, reasons=(*self.reasons, *map(encodable, reasons)))
 
-    def failing(self, error: Exception, fault: Fault) -> "Result":
+    def failing(self, error: Exception, fault: Fault) -> Result:
         error = expected(error)
         failed = replace(self, outcome=Outcome.FAILED, fault=fault, private=encodable(error.private))
         return failed.noting(*str(error).splitlines())

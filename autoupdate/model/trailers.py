@@ -71,7 +71,7 @@ def parse(message: str) -> Record | None:
             return None
         holds = tuple(value for key, value in trailers if key == "Hold")
         return Record(single["Name"], entries, holds, single.get("Basis", ""), folder, single.get("Checked") == "no")
-    except (KeyError, ValueError):  # A person edited the message.
+    except KeyError, ValueError:  # A person edited the message.
         return None
 
 

@@ -14,7 +14,7 @@ from autoupdate.proposal.files import FileChange, FileChanges
 class Draft:
     commit: str
     conflicts: tuple[str, ...] = ()  # With the base, left for people.
-    plain: "Draft | None" = None  # The same without taking in the base, for a forge that refuses the merge.
+    plain: Draft | None = None  # The same without taking in the base, for a forge that refuses the merge.
 
 
 def start(base: Tree, changes: FileChanges, message: str, leftover: str | None) -> Draft:

@@ -34,7 +34,7 @@ class Flow:
         self._finished: SimpleQueue[Future[Judged]] = SimpleQueue()
         self.unfinished = 0
 
-    def __enter__(self) -> "Flow":
+    def __enter__(self) -> Flow:
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -31,19 +31,19 @@ class Node:
     column: int
     text: str = ""
     style: str = ""  # A scalar's quote or block sign, or "flow" for a collection in brackets.
-    children: list["Node"] = field(default_factory=list)  # A mapping's keys and values alternate.
-    target: "Node | None" = None
+    children: list[Node] = field(default_factory=list)  # A mapping's keys and values alternate.
+    target: Node | None = None
     weight: int = 1  # How many nodes it stands for once aliases are expanded.
 
     @property
-    def actual(self) -> "Node":
+    def actual(self) -> Node:
         return self.target or self
 
     @property
-    def entries(self) -> list[tuple["Node", "Node"]]:
+    def entries(self) -> list[tuple[Node, Node]]:
         return list(zip(self.children[::2], self.children[1::2], strict=True)) if self.kind == "mapping" else []
 
-    def walk(self) -> Iterator["Node"]:
+    def walk(self) -> Iterator[Node]:
         yield self
         for child in self.children:
             yield from child.walk()
@@ -59,7 +59,7 @@ class Node:
         inherited = {key: value for route in node._merged()[::-1] for key, value in route[-1].value().items()}
         return inherited | {key.actual.text: value.value() for key, value in node.entries if key.text != "<<"}
 
-    def route(self, place: Place) -> list["Node"]:
+    def route(self, place: Place) -> list[Node]:
         """The nodes passed on the way to a place, through aliases and merges. Empty if nothing is there."""
         if not place:
             return [self]
@@ -76,7 +76,7 @@ class Node:
                 return [self, *step[:-1], *tail]
         return []
 
-    def _merged(self) -> list[list["Node"]]:
+    def _merged(self) -> list[list[Node]]:
         """The route to each mapping that `<<` brings in."""
         routes = []
         for key, value in self.entries:

@@ -90,7 +90,7 @@ def _rules(table: ExpectTable, read: Callable[[str], bytes]) -> Iterator[TableRu
     if table.table_schema:
         try:
             yield _table_schema(json.loads(read(table.table_schema)))
-        except (ValueError, KeyError, TypeError, AttributeError):
+        except ValueError, KeyError, TypeError, AttributeError:
             raise UpdateError(
                 f"{table.table_schema} is no Table Schema. It must be JSON with a list of `fields`, each with a `name` "
                 "and valid `constraints`."

@@ -15,7 +15,7 @@ TIMING_KEYS = ("frequency", "cron")
 def check_zone(name: str) -> str:
     try:
         return ZoneInfo(name).key
-    except (KeyError, ValueError, OSError):
+    except KeyError, ValueError, OSError:
         zones = {zone.lower(): zone for zone in available_timezones()}
     if name.lower() in zones:
         return zones[name.lower()]

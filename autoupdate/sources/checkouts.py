@@ -55,7 +55,7 @@ class ScratchCheckout:
             if self.edited:
                 self.write_files()
             self.git.run("clean", "--quiet", "-ffdx")
-        except (UpdateError, OSError):
+        except UpdateError, OSError:
             self.discard()
             return False
         self.edited = True  # Until we have looked.

@@ -4,11 +4,8 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
 
 from autoupdate.base.errors import UpdateError
-
-T = TypeVar("T")
 
 
 class Deadline:
@@ -31,7 +28,7 @@ class Deadline:
             self._end += time.monotonic() - queued
             yield
 
-    def enforce(self, action: Callable[[], T]) -> T:
+    def enforce[T](self, action: Callable[[], T]) -> T:
         """Gives up on time even while `action` is stuck in a library, as when a server drips its headers.
 
         A socket's time-out can't do that, since each byte starts it afresh. So `action` runs on a thread that can be

@@ -1,14 +1,12 @@
 """The failures that every protocol has, and how often a download is tried."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 from autoupdate.base import retries
 from autoupdate.base.errors import UpdateError
 from autoupdate.base.limits import Limit
 from autoupdate.sources.deadline import Deadline
 
-T = TypeVar("T")
 SILENCE_SECONDS = 120
 _ATTEMPTS = 4
 
@@ -17,7 +15,7 @@ class NotFound(UpdateError):
     """There is nothing at that address. An earlier date may have something, or an API's last page has been read."""
 
 
-def persist(action: Callable[[], T], deadline: Deadline) -> T:
+def persist[T](action: Callable[[], T], deadline: Deadline) -> T:
     """Tries again while `action` raises `retries.Temporary`, and the time allows."""
 
     def wait(error: BaseException, attempt: int) -> float:

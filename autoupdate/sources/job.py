@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Literal
 
 from autoupdate.base.content import Content
 from autoupdate.base.errors import UpdateError
@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from autoupdate.snapshot.update import Snapshot
     from autoupdate.sources.checkouts import ScratchCheckouts
 
-S = TypeVar("S")
 Validator = Mapping[str, str]  # What a source needs to ask "has it changed?" next time. It must hold no secret.
 Progress = Callable[[int, int | None], None]  # Told the bytes so far, and in all.
 _NAMES_LISTED = 15
@@ -23,18 +22,18 @@ _NAMES_LISTED = 15
 
 @dataclass(frozen=True)
 class Job:
-    snapshots: tuple["Snapshot", ...]  # Only scripts fill more than one.
+    snapshots: tuple[Snapshot, ...]  # Only scripts fill more than one.
     staging: Path  # An empty folder, which is removed afterwards.
     validator: Validator  # Empty unless the source may answer "unchanged".
     previous: Callable[[], Path | None]  # The version to append to, if there is one. Raises if it can't be read.
     progress: Progress
-    checkouts: "ScratchCheckouts"
+    checkouts: ScratchCheckouts
     full: bool = False  # `--full`: reload all of an incremental source.
     upload: Path | None = None  # The file that `put` was given.
     remembered: Validator = field(default_factory=dict)  # The last validator, even where it is too old to send.
 
     @property
-    def snapshot(self) -> "Snapshot":
+    def snapshot(self) -> Snapshot:
         return self.snapshots[0]
 
     @property
@@ -51,7 +50,7 @@ class Job:
         """Whether a message, which anyone may come to read, may hold names that come from the data."""
         return self.snapshot.shows_values(private_repository=False)
 
-    def settings(self, section: type[S]) -> S:
+    def settings[S](self, section: type[S]) -> S:
         """The block's settings, typed as the source's own."""
         assert isinstance(self.snapshot.settings, section)
         return self.snapshot.settings

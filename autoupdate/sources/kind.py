@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Generic, TypeVar
 
 from autoupdate.base import variables
 from autoupdate.base.errors import UpdateError
@@ -10,11 +9,9 @@ from autoupdate.git.tree import Tree
 from autoupdate.snapshot.section import Section
 from autoupdate.sources.job import Fetched, Job
 
-S = TypeVar("S", bound=Section)
-
 
 @dataclass(frozen=True)
-class Block(Generic[S]):
+class Block[S: Section]:
     """One `autoupdate` block, as a kind sees it when it is asked whether the source is its own."""
 
     settings: S
@@ -35,7 +32,7 @@ class Match:
 
 
 @dataclass(frozen=True)
-class SourceKind(Generic[S]):
+class SourceKind[S: Section]:
     name: str
     key: str  # The setting that names a source of this kind. A block may have only one such.
     settings: type[S]  # Its keys in an `autoupdate` block.

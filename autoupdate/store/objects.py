@@ -140,5 +140,5 @@ def _entries(listing: Path, name: str) -> Iterator[tuple[str, str]]:
             if not MD5.fullmatch(entry["md5"]):
                 raise ValueError
             yield inside(f"the manifest of {name}", entry["relpath"]), entry["md5"]
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         raise UpdateError(f"the manifest of {name} is not DVC's. Add the folder again with `dvc add`.") from None

@@ -4,10 +4,10 @@ import bz2
 import gzip
 import lzma
 import struct
-import sys
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from compression import zstd
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -48,19 +48,11 @@ class Allowance:
         self.take(size=sum(member.file_size for member in members), members=len(members))
 
 
-def _open_zstd(path: Path) -> Any:
-    if sys.version_info >= (3, 14):
-        from compression import zstd
-    else:
-        from backports import zstd
-    return zstd.open(path)
-
-
 DECOMPRESSORS: dict[str, Callable[[Path], Any]] = {
     ".gz": gzip.open,
     ".bz2": bz2.open,
     ".xz": lzma.open,
-    ".zst": _open_zstd,
+    ".zst": zstd.open,
 }
 
 

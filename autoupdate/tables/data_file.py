@@ -29,7 +29,7 @@ class DataFile:
     neighbours: Mapping[str, Path] = field(default_factory=dict)  # The files of its archive or folder, by name.
     is_member: bool = False  # Of an archive or folder.
     flat: bool = False  # What is nested in a record stays in its cells, and makes no table of its own.
-    previous: "DataFile | None" = None  # Its last version,
+    previous: DataFile | None = None  # Its last version,
     earlier_tables: Sequence[Table] = ()  # and the tables in that, so that both are read in the same way.
 
     @property
@@ -88,13 +88,13 @@ class DataFile:
             raise Unreadable(f"{self.name} is not valid {self.encoding}: {cause}.") from None
         return target
 
-    def read_as(self, read: Reading) -> "DataFile":
+    def read_as(self, read: Reading) -> DataFile:
         """The same file under other `read` settings, in the encoding that was found for it."""
         other = replace(self, rules=replace(self.rules, read=read))
         other.encoding = self.encoding
         return other
 
-    def follow(self, previous: "DataFile") -> None:
+    def follow(self, previous: DataFile) -> None:
         """Makes this the version after `previous`. Two guesses at one code page may differ, so they share one."""
         self.previous = previous
         if self.is_recoded and self._has_code_page and previous._has_code_page:

@@ -45,7 +45,7 @@ def _memory_mb() -> int:
 
 
 @lru_cache(maxsize=2)
-def _database(_generation: int, is_optimised: bool) -> "duckdb.DuckDBPyConnection":
+def _database(_generation: int, is_optimised: bool) -> duckdb.DuckDBPyConnection:
     import duckdb
 
     spill = tempfile.mkdtemp(prefix="autoupdate-spill-")
@@ -79,7 +79,7 @@ class Session:
         # Left alone, a join or grouping takes all the memory, and the scans that feed it fail.
         self.run(f"set operator_memory_limit = '{_memory_mb() // 2}MB'")
 
-    def __enter__(self) -> "Session":
+    def __enter__(self) -> Session:
         return self
 
     def __exit__(self, *_: object) -> None:

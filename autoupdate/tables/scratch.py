@@ -27,7 +27,7 @@ class Scratch:
     def path(self, suffix: str = "") -> Path:
         return Path(self._folder.name) / f"{next(self._numbers)}{suffix}"
 
-    def __enter__(self) -> "Scratch":
+    def __enter__(self) -> Scratch:
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -99,7 +99,7 @@ def reading(name: str, kind: str) -> Iterator[None]:
     """Turns whatever a parser raises into `Unreadable`, without the parser's words, which may quote a cell."""
     try:
         yield
-    except (Error, KeyboardInterrupt, SystemExit, GeneratorExit):
+    except Error, KeyboardInterrupt, SystemExit, GeneratorExit:
         raise
     except BaseException as error:  # A panic in a Rust library is no Exception.
         if disk.is_full(error):

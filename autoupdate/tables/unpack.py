@@ -51,7 +51,7 @@ def _is_document(path: Path) -> bool:
     try:
         with zipfile.ZipFile(path) as archive:
             return not {"[Content_Types].xml", "mimetype"}.isdisjoint(archive.namelist())
-    except (zipfile.BadZipFile, ValueError, NotImplementedError):
+    except zipfile.BadZipFile, ValueError, NotImplementedError:
         return False
 
 

@@ -32,7 +32,7 @@ def write_text(target: Path, name: str, pieces: Iterable[str]) -> None:
 
 
 def delimited_lines(batch: Batch, delimiter: str) -> list[str]:
-    """Null is nothing and empty text is `""`, as in PostgreSQL. Python 3.11's csv module can't tell them apart."""
+    """Null is nothing and empty text is `""`, as in PostgreSQL. The csv module can do that only by quoting all text."""
     columns = [_quoted(values, delimiter) for values in zip(*batch, strict=True)]
     return list(map(delimiter.join, zip(*columns, strict=True)))
 
@@ -49,7 +49,7 @@ def _quoted(values: Sequence[Any], delimiter: str) -> list[str]:
         is_empty_text = not text and value is not None
         return '"' + text.replace('"', '""') + '"' if is_empty_text or is_special(text) else text
 
-    return list(map(written, texts, values))
+    return list(map(written, texts, values, strict=True))
 
 
 def json_lines(batches: Iterable[Sequence[str]]) -> Iterator[str]:

@@ -27,7 +27,7 @@ class Ledger:
         self._files: dict[str, bytes] = {}
         self._from_json = cache(_from_json)
 
-    def read(self) -> "Ledger":
+    def read(self) -> Ledger:
         """As of the remote's last refresh."""
         commit = self._remote.refs.get(REF)
         if commit != self._commit:

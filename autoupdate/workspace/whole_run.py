@@ -48,7 +48,7 @@ class Workspace(Checkout):
         self.base = session.base
         self.base_commit = base_commit
 
-    def at(self, base_commit: str) -> "Workspace":
+    def at(self, base_commit: str) -> Workspace:
         """The same run, reading a newer commit of the base."""
         return self if base_commit == self.base_commit else Workspace(self._session, base_commit)
 

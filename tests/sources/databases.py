@@ -5,7 +5,6 @@ import shutil
 import socket
 import sqlite3
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -149,6 +148,6 @@ def snowflake():
             session_parameters={"CLIENT_TELEMETRY_ENABLED": False},
         )
 
-    command = [sys.executable, "-m", "uvicorn", "fakesnow.server:app", "--host", "127.0.0.1", "--port", str(port)]
+    command = [tool("fakesnow").with_name("uvicorn"), "fakesnow.server:app", "--host", "127.0.0.1", "--port", str(port)]
     with _folder() as folder, _serving(command, lambda: socket.create_connection(("127.0.0.1", port)), folder):
         yield Database("snowflake", "snowflake://owner:${DB_PASSWORD}@fakesnow/shop/public", connect, address)

@@ -2,8 +2,8 @@
 
 import gzip
 import random
-import sys
 import zlib
+from compression import zstd
 
 import brotli
 import pytest
@@ -13,11 +13,6 @@ from autoupdate.sources.http.codings import Damaged, decoded
 from tests.sources.outputs import add, failure, run, stored
 from tests.support.repo import table
 from tests.support.web import Reply
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 DATA = table(rows=60).encode()
 CODINGS = {

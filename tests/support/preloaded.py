@@ -109,7 +109,7 @@ def _preload_our_package():
 
 def _serve(requests):
     """Returns only in a child, with what it is to run."""
-    callers = {}  # For each running child's pidfd, its process id and who waits for it.
+    callers = {}  # By a pipe that ends with a running child: its process id and who waits for it.
     while True:
         for ready in select.select([requests, *callers], [], [])[0]:
             if ready is not requests:
@@ -122,6 +122,7 @@ def _serve(requests):
             if not request:
                 os._exit(0)
             caller, stdout, stderr = files
+            ended, alive = os.pipe()
             child = os.fork()
             if child == 0:
                 os.dup2(stdout, 1)
@@ -130,9 +131,9 @@ def _serve(requests):
                 for file in files:
                     os.close(file)
                 return json.loads(request)
-            os.close(stdout)
-            os.close(stderr)
-            callers[os.pidfd_open(child)] = child, caller
+            for file in (stdout, stderr, alive):
+                os.close(file)
+            callers[ended] = child, caller
 
 
 def _run(script, request):

@@ -9,17 +9,13 @@ import tarfile
 import tempfile
 import zipfile
 import zlib
+from compression import zstd
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from tests.compare.samples import HEADER, ROWS, as_csv, as_records
-
-try:
-    from compression import zstd
-except ImportError:
-    from backports import zstd
 
 
 def as_xml(rows=ROWS):

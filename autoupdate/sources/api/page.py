@@ -76,7 +76,7 @@ def read_json(client: Client, url: str, records_path: str | None = None) -> Page
         try:
             body = parse_json(content.decode(json.detect_encoding(content)))
             _refuse_error(body, records_path, answer.origin)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             what = "an HTML page" if content.lstrip().startswith(b"<") else "something else, or was cut off"
             raise UpdateError(
                 f"{answer.origin} should answer JSON but sent {what}. Check the URL and credentials."

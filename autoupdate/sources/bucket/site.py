@@ -83,7 +83,7 @@ class BucketSite:
         etag = response.get("ETag")
         return Fetched(content, {"etag": etag, "place": place} if etag and redact(etag) == etag else {}, origin)
 
-    def _chunks(self, response: "GetObjectOutputTypeDef") -> Iterator[bytes]:
+    def _chunks(self, response: GetObjectOutputTypeDef) -> Iterator[bytes]:
         size = 0
         for chunk in response["Body"].iter_chunks(_CHUNK):
             self._job.deadline.seconds_left()

@@ -4,7 +4,7 @@ import base64
 from collections.abc import Callable, Mapping
 from functools import partial
 from http.client import HTTPException
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 from urllib.parse import unquote, urldefrag, urlsplit
 
 import urllib3
@@ -24,7 +24,6 @@ from autoupdate.sources.job import Job
 if TYPE_CHECKING:
     from autoupdate.sources.http.cookies import Cookies
 
-T = TypeVar("T")
 Headers = Callable[[str], Mapping[str, str]]  # Asked for each address, redirects included.
 USER_AGENT = "snapshot-autoupdate/0.2 (scheduled dataset check)"
 _LONGEST_PAUSE = 30
@@ -60,7 +59,7 @@ class Client:
         origin = origin_of(url)
         return origin == self._home or (self._home, origin) == (("http", origin[1], 80), ("https", origin[1], 443))
 
-    def get(self, url: str, read: Callable[[Answer], T], headers: Headers = lambda _url: {}) -> T:
+    def get[T](self, url: str, read: Callable[[Answer], T], headers: Headers = lambda _url: {}) -> T:
         """Hands a 200 or 304 to `read`, afresh after a temporary fault. A 202 is waited out."""
         asking, waited, pause = url, 0.0, 1.0
 
@@ -81,7 +80,7 @@ class Client:
                     raise UpdateError(f"{still}. The fetch timed out; raise `timeout` to wait longer.") from None
                 retries.pause(seconds)
 
-    def _follow(self, url: str, read: Callable[[Answer], T], headers: Headers) -> T:
+    def _follow[T](self, url: str, read: Callable[[Answer], T], headers: Headers) -> T:
         def exchange() -> list[T] | str:
             with self._send(url, headers(url)) as answer:
                 return answer.redirect or [read(answer.checked())]

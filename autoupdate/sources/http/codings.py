@@ -3,7 +3,6 @@
 import codecs
 import gzip
 import io
-import sys
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -40,20 +39,18 @@ def _gunzip(chunks: Chunks) -> Chunks:
         with gzip.GzipFile(fileobj=_File(chunks), mode="rb") as file:
             while chunk := file.read1(CHUNK):
                 yield chunk
-    except (EOFError, zlib.error, gzip.BadGzipFile):
+    except EOFError, zlib.error, gzip.BadGzipFile:
         raise Damaged from None
 
 
 def _unzstd(chunks: Chunks) -> Chunks:
-    if sys.version_info >= (3, 14):
-        from compression import zstd
-    else:
-        from backports import zstd
+    from compression import zstd
+
     try:
         with zstd.ZstdFile(_File(chunks)) as file:
             while chunk := file.read1(CHUNK):
                 yield chunk
-    except (EOFError, zstd.ZstdError):
+    except EOFError, zstd.ZstdError:
         raise Damaged from None
 
 

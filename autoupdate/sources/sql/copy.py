@@ -17,7 +17,7 @@ _SPELLINGS = {"bool": "{}::text", "timestamp": _AS_JSON, "timestamptz": _AS_JSON
 
 
 class Copy:
-    def __init__(self, connection: "Connection", statement: "TextClause") -> None:
+    def __init__(self, connection: Connection, statement: TextClause) -> None:
         from psycopg import ClientCursor
 
         self._driver = cast(Any, connection.connection.dbapi_connection)
@@ -34,10 +34,10 @@ class Copy:
             return "{}"
         return _AS_JSON if known.array_oid == type_code else _SPELLINGS.get(known.name, "{}")
 
-    def text(self, job: Job, delimiter: str) -> Generator[str, None, None]:
+    def text(self, job: Job, delimiter: str) -> Generator[str]:
         yield delimited_lines([self.columns], delimiter)[0] + "\n"
         names = [f"c{index}" for index in range(len(self.columns))]
-        cells = ", ".join(map(str.format, self._spellings, names))
+        cells = ", ".join(map(str.format, self._spellings, names, strict=True))
         rows = f"select {cells} from (\n{self._query}\n) result({', '.join(names)})"
         chunk = bytearray()
         with self._driver.cursor().copy(

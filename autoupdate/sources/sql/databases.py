@@ -27,14 +27,14 @@ _ALIASES = {"postgres": "postgresql", "mariadb": "mysql"}
 
 @dataclass(frozen=True)
 class _Setup:
-    url: "URL"
+    url: URL
     arguments: dict[str, Any] = field(default_factory=dict)  # For the driver's `connect`.
     statements: Sequence[str] = ()
     adapt: Callable[[Any], None] = lambda _driver: None
     interrupt: Callable[[Any], None] = lambda _driver: None  # Ends a running query, from another thread.
 
 
-def _postgres(url: "URL", seconds: int, _root: Path) -> _Setup:
+def _postgres(url: URL, seconds: int, _root: Path) -> _Setup:
     def adapt(driver: Any) -> None:
         from psycopg.types.json import set_json_loads
         from psycopg.types.string import TextLoader
@@ -60,7 +60,7 @@ def _postgres(url: "URL", seconds: int, _root: Path) -> _Setup:
     )
 
 
-def _mysql(url: "URL", seconds: int, _root: Path) -> _Setup:
+def _mysql(url: URL, seconds: int, _root: Path) -> _Setup:
     # MySQL reads the first comment and MariaDB the second.
     deadline = f"/*!50708 , max_execution_time = {seconds * 1000} */ /*M! , max_statement_time = {seconds} */"
     return _Setup(
@@ -73,14 +73,14 @@ def _mysql(url: "URL", seconds: int, _root: Path) -> _Setup:
     )
 
 
-def _sqlite(url: "URL", _seconds: int, root: Path) -> _Setup:
+def _sqlite(url: URL, _seconds: int, root: Path) -> _Setup:
     if url.database and url.database != ":memory:":
         path = _existing_file(root, url.database.removeprefix("file:"))
         url = url.set(database=f"file:{quote(path)}").update_query_dict({"mode": "ro", "uri": "true"})
     return _Setup(url, interrupt=lambda driver: driver.interrupt())
 
 
-def _duckdb(url: "URL", _seconds: int, root: Path) -> _Setup:
+def _duckdb(url: URL, _seconds: int, root: Path) -> _Setup:
     name = url.database or ":memory:"
     in_memory = name.startswith(":memory:")  # DuckDB can't open that read-only, and it has nothing to protect.
     if not in_memory and not name.startswith(("md:", "motherduck:")):
@@ -89,7 +89,7 @@ def _duckdb(url: "URL", _seconds: int, root: Path) -> _Setup:
     return _Setup(url, {"read_only": not in_memory}, statements, interrupt=lambda driver: driver.interrupt())
 
 
-def _snowflake(url: "URL", seconds: int, _root: Path) -> _Setup:
+def _snowflake(url: URL, seconds: int, _root: Path) -> _Setup:
     session = {"TIMEZONE": "UTC", "STATEMENT_TIMEOUT_IN_SECONDS": seconds, "CLIENT_TELEMETRY_ENABLED": False}
     # Else the driver probes the clouds' metadata services at each login.
     os.environ.setdefault("SNOWFLAKE_DISABLE_PLATFORM_DETECTION", "true")
@@ -97,7 +97,7 @@ def _snowflake(url: "URL", seconds: int, _root: Path) -> _Setup:
     return _Setup(url, {**limits, "session_parameters": session})
 
 
-def _other(url: "URL", _seconds: int, _root: Path) -> _Setup:
+def _other(url: URL, _seconds: int, _root: Path) -> _Setup:
     return _Setup(url)
 
 
@@ -112,7 +112,7 @@ _KINDS = {
 
 
 @contextmanager
-def connect(job: Job, sql: Sql) -> Iterator["Connection"]:
+def connect(job: Job, sql: Sql) -> Iterator[Connection]:
     """Nothing is ever committed. Failures inside the block are explained, with the driver's words kept private."""
     url = variables.expand_url(sql.url)
     scheme = url.partition("://")[0].partition("+")[0].lower()
@@ -127,7 +127,7 @@ def connect(job: Job, sql: Sql) -> Iterator["Connection"]:
         ) from None
     try:
         parsed = sqlalchemy.make_url(url)
-    except (sqlalchemy.exc.ArgumentError, ValueError):
+    except sqlalchemy.exc.ArgumentError, ValueError:
         raise UpdateError(
             "`sql.url` is not a database URL. Write it as postgresql://user:${PASSWORD}@host/db."
         ) from None
@@ -141,7 +141,7 @@ def connect(job: Job, sql: Sql) -> Iterator["Connection"]:
                 engine = sqlalchemy.create_engine(
                     setup.url, connect_args=setup.arguments | own, poolclass=sqlalchemy.NullPool
                 )
-            except (ImportError, sqlalchemy.exc.NoSuchModuleError):
+            except ImportError, sqlalchemy.exc.NoSuchModuleError:
                 raise UpdateError(
                     f"no driver for {redact.redact(scheme)}:// is installed. Install its SQLAlchemy dialect."
                 ) from None

@@ -64,14 +64,14 @@ def _export(job: Job, sql: Sql, target: Path, mark: str | None) -> None:
             write_rows(target, name, columns, _batches(job, result))
 
 
-def _language(connection: "Connection") -> str:
+def _language(connection: Connection) -> str:
     name = connection.dialect.name
     if name == "mysql" and "NO_BACKSLASH_ESCAPES" in str(connection.exec_driver_sql("select @@sql_mode").scalar()):
         return "mysql without escapes"
     return name
 
 
-def _batches(job: Job, result: "CursorResult[Any]") -> Iterator[Batch]:
+def _batches(job: Job, result: CursorResult[Any]) -> Iterator[Batch]:
     size = 16  # Small at first, in case the rows are huge.
     while rows := result.fetchmany(size):
         job.deadline.seconds_left()
@@ -80,7 +80,7 @@ def _batches(job: Job, result: "CursorResult[Any]") -> Iterator[Batch]:
         size = min(2 * size, _CELLS_AT_A_TIME // weight + 1)
 
 
-def _statement(connection: "Connection", query: str, incremental: str | None, mark: str | None) -> "TextClause":
+def _statement(connection: Connection, query: str, incremental: str | None, mark: str | None) -> TextClause:
     from sqlalchemy import bindparam, text
     from sqlalchemy.types import NullType
 
@@ -104,7 +104,7 @@ def _check_columns(job: Job, sql: Sql, columns: list[str]) -> None:
         raise job.failure(message, columns)
 
 
-def _refuse_rounding(sql: Sql, result: "CursorResult[Any]") -> None:
+def _refuse_rounding(sql: Sql, result: CursorResult[Any]) -> None:
     if result.dialect.name == "duckdb":
         for column, kind, *_ in result.cursor.description or ():
             if found := _ROUNDED_BY_DUCKDB.search(str(kind)):

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from datetime import timedelta
 from pathlib import Path
-from typing import TypeVar
 from urllib.parse import quote, unquote, urlsplit
 
 from autoupdate.base import clock, disk, redact, variables
@@ -20,8 +19,6 @@ from autoupdate.sources.files.site import Link
 from autoupdate.sources.http.connections import origin_of, slots_of
 from autoupdate.sources.http.settings import HttpSettings
 from autoupdate.sources.job import Fetched, Job, Validator
-
-T = TypeVar("T")
 
 
 class FtpSite:
@@ -83,7 +80,7 @@ class FtpSite:
                 self._job.progress(done, size)
                 yield chunk
 
-    def _in_session(self, url: str, action: Callable[[ftplib.FTP], T]) -> T:
+    def _in_session[T](self, url: str, action: Callable[[ftplib.FTP], T]) -> T:
         deadline, origin = self._job.deadline, safe_url(url)
 
         def session() -> T:

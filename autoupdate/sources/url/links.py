@@ -21,7 +21,7 @@ def links_in(page: bytes, url: str) -> list[Link]:
     text = page.decode(chardet.detect(page)["encoding"] or "utf-8", errors="replace")
     try:
         found = list(_in_json(json.loads(text)))
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         parser = _Anchors()
         parser.feed(text)
         parser.close()

@@ -66,7 +66,7 @@ def _validator(answer: Answer) -> dict[str, str]:
     try:
         # Dates resolve to a second, so a file served in the second it was written may change again unseen.
         settled = parsedate_to_datetime(modified) < parsedate_to_datetime(answer.headers.get("Date", ""))
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         settled = False
     if settled and redact(modified) == modified:
         return {"modified": modified, "place": _place(answer.url, has_etag=False)}

@@ -61,7 +61,7 @@ def error_report_in(file: DataFile) -> str:
         return "an XML error report" if _is_xml_report(root[1], text) else ""
     try:
         document = json.loads(text, strict=False)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         is_document = file.is_member and file.ending not in (".csv", ".tsv")  # Such as a log.
         return "an error message" if not is_document and _is_message(text) else ""
     return "a JSON error message" if _is_json_report(document, is_record=file.ending in JSON_LINES_ENDINGS) else ""
@@ -71,7 +71,7 @@ def ends_in_report(file: DataFile) -> bool:
     """Whether the last line of JSON Lines is an error report, with none of the fields of the record before it."""
     try:
         before, last = map(json.loads, tail(file.utf8).rstrip().splitlines()[-2:])
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return False
     is_stranger = isinstance(before, dict) and isinstance(last, dict) and before.keys().isdisjoint(last)
     return is_stranger and _is_json_report(last, is_record=True)

@@ -79,7 +79,7 @@ class DelimitedGrid:
         records = self._records(self._lines(self.without_footer, "surrogateescape"), strict)
         return islice(records, self.heading.first_row, None)
 
-    def table(self) -> "GridTable":
+    def table(self) -> GridTable:
         columns, header = self.heading.columns, self.heading.header
         return GridTable(columns, self.rows, source=self._in_place(), header=header, empty_is_null=True, grid=self)
 

@@ -38,7 +38,7 @@ class _Shape(msgspec.Struct, forbid_unknown_fields=True, gc=False):
 class Template:
     record: Any  # A msgspec type.
     fill: Filler
-    columns: "Columns"
+    columns: Columns
     key_column: str | None  # For the members of a keyed object.
 
     def convert(self, text: str) -> tuple[bytes, int]:
@@ -53,13 +53,13 @@ class Template:
             else:
                 records = msgspec.json.Decoder(self.record).decode_lines(text)
             self.fill(records, cells)
-        except (msgspec.MsgspecError, UnicodeError, _Misfit):
+        except msgspec.MsgspecError, UnicodeError, _Misfit:
             return b"", 0
         rows = zip(*(cells.get(column) or repeat(None, len(records)) for column in self.columns.positions), strict=True)
         return msgspec.json.Encoder().encode_lines(rows), len(records)
 
 
-def template_for(records: Sequence[Any], columns: "Columns", key_column: str | None) -> Template | None:
+def template_for(records: Sequence[Any], columns: Columns, key_column: str | None) -> Template | None:
     if not all(type(record) is tuple for record in records):
         return None
     builder = _Builder(columns, key_column)
@@ -74,7 +74,7 @@ def template_for(records: Sequence[Any], columns: "Columns", key_column: str | N
 
 
 class _Builder:
-    def __init__(self, columns: "Columns", key_column: str | None) -> None:
+    def __init__(self, columns: Columns, key_column: str | None) -> None:
         self._columns = columns
         self._taken = {key_column}
 
@@ -150,7 +150,7 @@ def _struct(members: dict[str, tuple[Any, Any, Filler]]) -> tuple[Any, Filler]:
     return kind, fill
 
 
-def _cells(raws: list[Raw], column: str, columns: "Columns", objects_spread: bool) -> Cells:
+def _cells(raws: list[Raw], column: str, columns: Columns, objects_spread: bool) -> Cells:
     joined = b"\0".join(raws)
     is_numeric = column in columns.numbers and not joined.translate(None, _NUMBER_MARKS + b"\0nul")
     if is_numeric and b"nul" not in joined:
@@ -169,7 +169,7 @@ def _cells(raws: list[Raw], column: str, columns: "Columns", objects_spread: boo
     return list(map(cells.__getitem__, texts))
 
 
-def _shape_filler(columns: "Columns") -> Filler:
+def _shape_filler(columns: Columns) -> Filler:
     def fill(shapes: list[_Shape | None], cells: dict[str, Cells]) -> None:
         joined = b"\0".join([shape.coordinates if shape else b"" for shape in shapes])
         if b'"' in joined:
