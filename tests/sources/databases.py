@@ -145,9 +145,10 @@ def snowflake():
             account="fakesnow",
             database="shop",
             schema="public",
+            enable_server_session_keep_alive_auto_detection=False,
             session_parameters={"CLIENT_TELEMETRY_ENABLED": False},
         )
 
-    command = [tool("fakesnow").with_name("uvicorn"), "fakesnow.server:app", "--host", "127.0.0.1", "--port", str(port)]
+    command = [tool("fakesnow").with_name("python"), Path(__file__).with_name("fakesnow_server.py"), str(port)]
     with _folder() as folder, _serving(command, lambda: socket.create_connection(("127.0.0.1", port)), folder):
         yield Database("snowflake", "snowflake://owner:${DB_PASSWORD}@fakesnow/shop/public", connect, address)

@@ -6,6 +6,9 @@ import subprocess
 from contextlib import contextmanager
 
 import pytest
+from filelock import FileLock
+
+from tests.tools import TOOLS
 
 _OFFLINE = [
     "--disable-gpu",
@@ -21,9 +24,12 @@ _OFFLINE = [
 def _program():
     """The one on the PATH. As root on Debian, it is installed if there is none."""
     names = ("chromium", "chromium-browser", "google-chrome")
-    if not any(map(shutil.which, names)) and shutil.which("apt-get") and os.geteuid() == 0:
-        for words in (["update"], ["install", "--yes", "--no-install-recommends", "chromium"]):
-            subprocess.run(["apt-get", *words], check=True, env={**os.environ, "DEBIAN_FRONTEND": "noninteractive"})
+    TOOLS.mkdir(exist_ok=True)
+    with FileLock(TOOLS / "chromium.lock"):  # apt refuses a second caller.
+        if not any(map(shutil.which, names)) and shutil.which("apt-get") and os.geteuid() == 0:
+            env = {**os.environ, "DEBIAN_FRONTEND": "noninteractive"}
+            for words in (["update"], ["install", "--yes", "--no-install-recommends", "chromium"]):
+                subprocess.run(["apt-get", *words], check=True, env=env)
     return next(filter(None, map(shutil.which, names)), None) or pytest.fail("Install Chromium, or put it on the PATH.")
 
 

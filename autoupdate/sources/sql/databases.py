@@ -94,7 +94,8 @@ def _snowflake(url: URL, seconds: int, _root: Path) -> _Setup:
     # Else the driver probes the clouds' metadata services at each login.
     os.environ.setdefault("SNOWFLAKE_DISABLE_PLATFORM_DETECTION", "true")
     limits = {"login_timeout": min(seconds, _CONNECT_SECONDS), "network_timeout": seconds}
-    return _Setup(url, {**limits, "session_parameters": session})
+    always_log_out = {"enable_server_session_keep_alive_auto_detection": False}
+    return _Setup(url, {**limits, **always_log_out, "session_parameters": session})
 
 
 def _other(url: URL, _seconds: int, _root: Path) -> _Setup:
