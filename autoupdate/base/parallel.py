@@ -1,5 +1,9 @@
+import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
+
+_STARTING = threading.Lock()  # One caller's items queue together, so that it is not through last with all the others.
 
 
 def each[T, R](function: Callable[[T], R], items: Iterable[T], at_once: int = 8) -> list[R]:
@@ -9,7 +13,9 @@ def each[T, R](function: Callable[[T], R], items: Iterable[T], at_once: int = 8)
         return [function(items[0])]
     pool = ThreadPoolExecutor(at_once)
     try:
-        return list(pool.map(function, items))
+        with _STARTING:
+            results = pool.map(function, items)
+        return list(results)
     except KeyboardInterrupt:
         pool.shutdown(wait=False, cancel_futures=True)
         raise
@@ -18,3 +24,8 @@ def each[T, R](function: Callable[[T], R], items: Iterable[T], at_once: int = 8)
         raise
     finally:
         pool.shutdown(wait=False)
+
+
+def import_meanwhile(*modules: str) -> None:
+    """Loads what will be needed soon, while the caller waits for something else."""
+    threading.Thread(target=lambda: list(map(import_module, modules))).start()

@@ -47,6 +47,11 @@ def register(secret: str | None) -> None:
     _registered.add(secret)
 
 
+def registered() -> tuple[str, ...]:
+    """For a process of ours that is to mask the same."""
+    return tuple(_registered)
+
+
 def _secret_parts(address: str) -> list[str]:
     """Much of a URL or connection string is ordinary words, such as `download`, which other text has too."""
     random_looking = [part for part in re.split(r"[/:@?&=;#.\s]", address) if not _is_words(part)]

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from autoupdate.base.escape import inert_json
-from autoupdate.cli.shared import complete_name, json_option, write_job_summary
+from autoupdate.cli.shared import complete_name, job_summary_path, json_option, write_job_summary
 from autoupdate.model.options import Options, Upload
 
 
@@ -88,7 +88,7 @@ def _execute(as_json: bool, push: bool, **flags: Any) -> None:
     from autoupdate.model.results import Outcome
     from autoupdate.run import pipeline
 
-    options = Options(push=push or flags["create_pr"], **flags)
+    options = Options(push=push or flags["create_pr"], has_job_summary=bool(job_summary_path()), **flags)
     if options.html and not options.dry_run:
         raise click.UsageError("--html goes with --dry-run.")
     results = pipeline.run(options)

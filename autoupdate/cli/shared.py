@@ -26,8 +26,12 @@ def complete_name(_context: click.Context, _parameter: click.Parameter, start: s
 name_argument = click.argument("name", shell_complete=complete_name)
 
 
+def job_summary_path() -> str | None:
+    return os.environ.get("GITHUB_STEP_SUMMARY")
+
+
 def write_job_summary(text: Callable[[], str]) -> None:
-    if path := os.environ.get("GITHUB_STEP_SUMMARY"):
+    if path := job_summary_path():
         with Path(path).open("a", encoding="utf-8") as summary:
             summary.write(text() + "\n")
 

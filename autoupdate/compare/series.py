@@ -36,7 +36,8 @@ _FOR_A_PAGE = _Room(lines=200, series=1000, points=500_000)
 def find_charts(delta: Delta, shape: Shape, diff: TableDiff, samples: tuple[Sample, Sample], wanted: Wanted) -> Charts:
     room = _FOR_A_PAGE if wanted.profile else _FOR_A_DESCRIPTION
     unusable = tuple(name for name in wanted.chart_choice.columns if name not in diff.columns)
-    plot = choose_plot(delta, shape, diff, None if unusable else wanted.chart_choice)
+    choice = None if unusable else wanted.chart_choice
+    plot = choose_plot(delta, shape, diff, choice) if wanted.chart or wanted.profile else None
     if not plot:
         return Charts(unusable=unusable)
     lines = dict(list(plot.lines.items())[: room.lines])

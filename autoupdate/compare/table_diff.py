@@ -185,7 +185,7 @@ def _diff(name: str, request: Request, pair: Pair, old: Table, new: Table) -> Ta
     )
     diff = replace(diff, is_reshaped=_is_reshaped(diff, before))
     wanted = request.wanted
-    if (wanted.chart or wanted.profile) and diff.differs and diff.rows.new and not diff.is_reshaped:
+    if diff.differs and diff.rows.new and not diff.is_reshaped:
         try:
             diff = replace(diff, charts=find_charts(delta, amounts, diff, (before, after), wanted))
         except EngineError as error:

@@ -176,7 +176,7 @@ class Git:
             f"[core]\nbare = {work_tree is None}\nautocrlf = false\nfsmonitor = false\nhooksPath = {os.devnull}\n"
             "looseCompression = 1\nfsync = none\nrepositoryformatversion = 1\n"
             f"[extensions]\nobjectformat = {self.object_format}\n"
-            "[fetch]\nunpackLimit = 1\n[gc]\nauto = 0\n[maintenance]\nauto = false\n"
+            "[transfer]\nunpackLimit = 1\n[gc]\nauto = 0\n[maintenance]\nauto = false\n"
         )
         (directory / "objects/info/alternates").write_bytes(os.fsencode(self.directory / "objects") + b"\n")
         if self.shallow_commits:

@@ -28,6 +28,7 @@ class Options:
     jobs: int | None = None
     upload: Upload | None = None
     html: Path | None = None  # A dry run also writes its comparisons to this page.
+    has_job_summary: bool = False
     keep_in: Path | None = None  # A dry run leaves new versions in this folder, for `add --fetch`.
 
     @property
@@ -41,6 +42,10 @@ class Options:
     @property
     def scripts_at_once(self) -> int:
         return self.jobs or 4
+
+    @property
+    def shows_charts(self) -> bool:
+        return self.create_pr or self.has_job_summary
 
     @property
     def publishes(self) -> bool:

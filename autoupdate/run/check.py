@@ -109,8 +109,10 @@ class Checker:
         """Always against the base, so that a slow decline can't hide behind the open proposal."""
         snapshot = member.snapshot
         assert member.content
-        judging, profile = self._judging(snapshot), bool(self._options.html)
-        comparison = compare_with(self._stores, snapshot, member.content, snapshot, judging, profile=profile)
+        judging, chart, profile = self._judging(snapshot), self._options.shows_charts, bool(self._options.html)
+        comparison = compare_with(
+            self._stores, snapshot, member.content, snapshot, judging, chart=chart, profile=profile
+        )
         if comparison.verdict == "fail" and not comparison.same:
             causes = " ".join(finding.text(False) for finding in comparison.findings if finding.verdict == "fail")
             origin = f" It came from {member.fetched.origin}." if member.fetched and member.fetched.origin else ""

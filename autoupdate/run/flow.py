@@ -16,6 +16,7 @@ from autoupdate.snapshot.update import Update
 _GATHERING_SECONDS = 5  # How long new data waits for company, so that it shares a push.
 _GLANCE_SECONDS = 0.05
 _CHECKS_AT_ONCE, _LARGE_CHECKS_AT_ONCE = 4, 2
+_SMALL_CHECKS_AT_ONCE = 12  # Most of them are waiting for the store, or for their turn to compare.
 _LARGE_THREADS = 8
 
 
@@ -27,7 +28,7 @@ class Flow:
         self._scripts = ThreadPoolExecutor(options.scripts_at_once + _CHECKS_AT_ONCE)
         self._large = ThreadPoolExecutor(options.jobs or _LARGE_THREADS)
         self._small = ThreadPoolExecutor(options.downloads_at_once + _CHECKS_AT_ONCE)
-        self._small_checks = threading.Semaphore(options.jobs or _CHECKS_AT_ONCE)
+        self._small_checks = threading.Semaphore(options.jobs or _SMALL_CHECKS_AT_ONCE)
         self._large_checks = threading.Semaphore(min(options.downloads_at_once, _LARGE_CHECKS_AT_ONCE))
         if options.jobs == 1:
             self._scripts = self._small = self._large

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import partial
 
+from autoupdate.base.parallel import import_meanwhile
 from autoupdate.forge.budget import BudgetSpent
 from autoupdate.model.options import Options
 from autoupdate.model.results import Download, Outcome, Result
@@ -28,6 +29,7 @@ from autoupdate.workspace.whole_run import Workspace
 
 
 def run(options: Options) -> list[Result]:
+    import_meanwhile("tenacity", "encodings.idna", "autoupdate.sources.url.web", "dvc.config", "dvc.fs")
     with open_workspace(options) as workspace:
         selector = _selector(workspace)
         chosen = selector.chosen()

@@ -39,7 +39,6 @@ def _save(ledger: Ledger, changes: Mapping[str, StateEdit]) -> None:
 
 
 def _after(result: Result, now: datetime, scheduled: bool, state: State) -> State:
-    state = state.model_copy(deep=True)
     is_on_the_branch = result.outcome in (Outcome.PROPOSED, Outcome.PENDING)
     published = result if is_on_the_branch else replace(result, members=())
     _note_proposal(state, published, now)

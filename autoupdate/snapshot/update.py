@@ -7,6 +7,7 @@ import unicodedata
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
+from functools import cached_property
 
 from autoupdate.base.content import Pointer, digest
 from autoupdate.snapshot.group_settings import GroupSettings
@@ -113,7 +114,7 @@ class Snapshot(Output):
     def appends(self) -> bool:
         return self.settings.mode == "append" or bool(self.settings.sql and self.settings.sql.incremental)
 
-    @property
+    @cached_property
     def fingerprint(self) -> str:
         """Changes with any setting that bears on what is fetched or how it is judged."""
         own = self.settings.model_dump(exclude=set(GroupSettings.model_fields), exclude_defaults=True)

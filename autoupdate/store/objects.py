@@ -28,12 +28,24 @@ def release(scratch: Path, content: Content | None) -> None:
 
 
 class Objects:
-    def __init__(self, backend: Backend, output: Output, scratch: Path, *, either_layout: bool = False) -> None:
-        """With `either_layout`, reading also looks where the other kind of pointer would have the object."""
+    def __init__(
+        self,
+        backend: Backend,
+        output: Output,
+        scratch: Path,
+        *,
+        either_layout: bool = False,
+        absent: set[str] | None = None,
+    ) -> None:
+        """With `either_layout`, reading also looks where the other kind of pointer would have the object.
+
+        `absent` gathers the keys that `has` did not find, so that `save` need not ask again.
+        """
         self._backend = backend
         self._output = output
         self._scratch = scratch
         self._either_layout = either_layout
+        self._absent = set() if absent is None else absent
 
     def save(self, content: Content) -> None:
         if not content.pointer.is_folder:
@@ -48,7 +60,8 @@ class Objects:
 
     def _add(self, md5: str, path: Path) -> None:
         key = key_of(md5, self._output.flat)
-        found = self._backend.find(key)
+        found = None if key in self._absent else self._backend.find(key)
+        self._absent.discard(key)
         if found is None:
             self._backend.put(key, path, md5.removesuffix(".dir"))
         elif found.size != path.stat().st_size:
@@ -65,8 +78,11 @@ class Objects:
         return content is None
 
     def _has_file(self, pointer: Pointer) -> bool:
-        found = self._backend.find(key_of(pointer.md5, pointer.legacy))
-        return found is not None and pointer.size in (None, found.size) and not self._is_damaged(found, pointer)
+        key = key_of(pointer.md5, pointer.legacy)
+        if (found := self._backend.find(key)) is None:
+            self._absent.add(key)
+            return False
+        return pointer.size in (None, found.size) and not self._is_damaged(found, pointer)
 
     def has(self, pointer: Pointer) -> bool:
         if not pointer.is_folder:

@@ -39,6 +39,7 @@ class Stores:
         self._shared = shared
         self._in_git = InGit(config.tree, history or (lambda: config.tree.git), config.scratch)
         self._backends: dict[str, Backend] = {}
+        self._absent: dict[str, set[str]] = {}  # By store.
         self._lock = threading.Lock()
 
     def backend(self, output: Output) -> Backend:
@@ -66,7 +67,8 @@ class Stores:
             return self.config.cache(output.project)
 
     def _destination(self, output: Output) -> Objects:
-        return Objects(self.backend(output) if self._shared else self._cache(output), output, self._scratch)
+        backend = self.backend(output) if self._shared else self._cache(output)
+        return Objects(backend, output, self._scratch, absent=self._absent.setdefault(backend.url, set()))
 
     def check(self, snapshot: Snapshot, private_repository: bool) -> None:
         """Raises if the snapshot has no place where it may be published. It makes no request."""

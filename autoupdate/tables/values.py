@@ -27,4 +27,4 @@ def is_value(cell: str) -> bool:
 
 
 def has_text(cells: Iterable[str | None]) -> bool:
-    return any(cell and not cell.isspace() for cell in cells)
+    return not all(map(str.isspace, filter(None, cells)))

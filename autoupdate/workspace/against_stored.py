@@ -1,9 +1,11 @@
 """Judges new content against a version in the store, by a snapshot's own settings."""
 
 import posixpath
+from functools import partial
 
 from autoupdate.base.content import Content
 from autoupdate.base.errors import UpdateError
+from autoupdate.base.workers import Workers
 from autoupdate.checks.check import Judging
 from autoupdate.checks.verdict import assess
 from autoupdate.compare.differences import Comparison
@@ -12,6 +14,9 @@ from autoupdate.git.tree import Tree
 from autoupdate.snapshot.outputs import inside
 from autoupdate.snapshot.update import Output, Snapshot
 from autoupdate.store import Stores
+
+_WORKERS = Workers("autoupdate.checks.verdict", "autoupdate.compare.comparison", "duckdb")
+_LARGEST_FOR_A_WORKER = 4 << 20  # Larger data stays under this process's bound on memory.
 
 
 def judging_of(tree: Tree, snapshot: Snapshot) -> Judging:
@@ -43,13 +48,16 @@ def compare_with(
     snapshot: Snapshot,
     judging: Judging | None = None,
     *,
+    chart: bool = False,
     profile: bool = False,
 ) -> Comparison:
     judging = judging or Judging(snapshot.settings.rules, snapshot.settings.checks.policy)
     stored = stores.load(old, old.pointer, beside=new) if old and old.pointer else None
     try:
         path, lost = stored.path if stored else None, bool(old and old.pointer and not stored)
-        wanted = Wanted(profile=profile, chart_choice=snapshot.settings.chart.choice)
-        return assess(path, new.path, snapshot.name, judging, wanted, old_lost=lost)
+        wanted = Wanted(chart=chart, profile=profile, chart_choice=snapshot.settings.chart.choice)
+        job = partial(assess, path, new.path, snapshot.name, judging, wanted, old_lost=lost)
+        size = max(content.pointer.size or 0 for content in (stored, new) if content)
+        return _WORKERS.run(job) if size < _LARGEST_FOR_A_WORKER else job()
     finally:
         stores.release(stored)

@@ -5,7 +5,6 @@ import random
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import datetime
-from functools import cache
 
 from autoupdate.base import log, retries
 from autoupdate.git.remote import Move, Remote
@@ -25,7 +24,7 @@ class Ledger:
         self._remote = remote
         self._commit: str | None = None
         self._files: dict[str, bytes] = {}
-        self._from_json = cache(_from_json)
+        self._states: dict[str, tuple[bytes, State]] = {}  # By slug, with the text that each was read from.
 
     def read(self) -> Ledger:
         """As of the remote's last refresh."""
@@ -52,14 +51,17 @@ class Ledger:
         self._commit, self._files = commit, files
 
     def __getitem__(self, slug: str) -> State:
-        """Every caller gets the same object, so an edit starts from a copy."""
-        return self._parsed(slug) or State()
+        """For reading only, since every caller gets the same object."""
+        text, known = self._text(slug), self._states.get(slug)
+        if not known or known[0] != text:
+            known = self._states[slug] = text, _from_json(text) or State()
+        return known[1]
 
-    def _parsed(self, slug: str) -> State | None:
-        return self._from_json(self._files.get(f"{slug}.json", b"{}"))
+    def _text(self, slug: str) -> bytes:
+        return self._files.get(f"{slug}.json", b"{}")
 
     def save(self, changes: Mapping[str, StateEdit]) -> None:
-        """If another writer got there first, the changes are made again on what it wrote."""
+        """Each edit gets a copy. If another writer got there first, the changes are made again on what it wrote."""
 
         def attempt() -> None:
             if problem := self._try_to_save(changes):
@@ -78,7 +80,8 @@ class Ledger:
     def _try_to_save(self, changes: Mapping[str, StateEdit]) -> str | None:
         """Returns the reason if the push was refused."""
         self.read()
-        states = {slug: change(self[slug]) for slug, change in changes.items() if self._parsed(slug)}
+        copies = {slug: _from_json(self._text(slug)) for slug in changes}  # Far quicker than a deep copy.
+        states = {slug: changes[slug](state) for slug, state in copies.items() if state}
         changed = {f"{slug}.json": _as_json(state) for slug, state in states.items() if state != self[slug]}
         if not changed:
             return None
