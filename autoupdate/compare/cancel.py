@@ -4,8 +4,10 @@ It never strikes a line without an equal one on the other side, and may leave so
 """
 
 import io
+import os
 from dataclasses import replace
 from itertools import pairwise
+from operator import indexOf
 from typing import BinaryIO
 
 from autoupdate.tables.raw import has_open_quote
@@ -21,20 +23,29 @@ _PATIENCE = 1 << 22  # Bytes left over before we ask whether this is worth it.
 class _Side:
     """A window of whole lines on one file, and the file that takes its leftovers."""
 
-    def __init__(self, file: BinaryIO, rest: BinaryIO) -> None:
+    def __init__(self, file: BinaryIO, start: int, rest: BinaryIO) -> None:
         self._file = file
+        self._size = file.seek(0, os.SEEK_END)
         self._rest = rest
         self.text = b""
         self.at = 0
+        self.end = start  # Of the window, in the file.
+        self.left_over = 0
         self.has_quotes = False
 
     def fill(self, size: int) -> int:
         """Tries to have `size` bytes ahead, and tells how many there are."""
-        if len(self.text) - self.at < size and (more := self._file.read(max(size, _BUFFER))):
-            self.has_quotes = self.has_quotes or b'"' in more
-            end = self._file.readline()
-            self.text, self.at = b"".join((self.text[self.at :], more, end)), 0
+        if len(self.text) - self.at < size and self.end < self._size:
+            self._move_window(max(size, _BUFFER))
         return len(self.text) - self.at
+
+    def _move_window(self, more: int) -> None:
+        """To read the unused part again is quicker than to join it to the rest."""
+        start = self.end - (len(self.text) - self.at)
+        self.end = self._file.seek(min(self.end + more, self._size)) + len(self._file.readline())
+        self._file.seek(start)
+        self.text, self.at = self._file.read(self.end - start), 0
+        self.has_quotes = self.has_quotes or b'"' in self.text
 
     def line_end(self, start: int) -> int:
         return self.text.find(b"\n", start) + 1 or len(self.text)
@@ -46,19 +57,18 @@ class _Side:
     def leave(self, size: int) -> None:
         self._rest.write(self.text[self.at : self.at + size])
         self.at += size
+        self.left_over += size
 
 
 def cancel(old: Lines, new: Lines, scratch: Scratch) -> tuple[Lines, Lines] | None:
     """The lines left of each file; None if too few cancel, or if a line is not always a row."""
     gone, came = (replace(lines, path=scratch.path(), start=0, skipped=0) for lines in (old, new))
     with old.path.open("rb") as a, new.path.open("rb") as b, gone.path.open("wb") as x, came.path.open("wb") as y:
-        a.seek(old.start)
-        b.seek(new.start)
-        left, right = _Side(a, x), _Side(b, y)
+        left, right = _Side(a, old.start, x), _Side(b, new.start, y)
         while left.fill(_REACHES[1]) and right.fill(_REACHES[1]):
             if not _skip_shared(left, right):
                 _leave_differing(left, right)
-                if x.tell() > _PATIENCE and x.tell() > a.tell() / 2:
+                if left.left_over > _PATIENCE and left.left_over > left.end / 2:
                     return None
         for side in (left, right):
             while size := side.fill(_BUFFER):
@@ -101,11 +111,9 @@ def _leave_differing(left: _Side, right: _Side) -> None:
     for reach in _REACHES:
         old, new = left.ahead(reach), right.ahead(reach)
         # Single lines meet by chance where they repeat or are shuffled. Two in a row rarely do.
-        places = {lines: index for index, lines in reversed(list(enumerate(pairwise(new))))}
-        if meeting := next(
-            ((index, places[lines]) for index, lines in enumerate(pairwise(old)) if lines in places), None
-        ):
-            first, second = meeting
+        if shared := set(pairwise(new)).intersection(pairwise(old)):
+            first, lines = next((index, lines) for index, lines in enumerate(pairwise(old)) if lines in shared)
+            second = indexOf(pairwise(new), lines)
             old, new = (old[:first], new[:second]) if first or second else (old, new)
             break
     left.leave(sum(map(len, old)))

@@ -34,10 +34,13 @@ def count_keys(pair: Pair, key: Key, datings: Sequence[Dating] = (), *, is_decla
         return _count_small(pair, key, columns)
     in_key = [dating for dating in datings if set(dating.columns) <= set(key)]
     new_rows = _survey(pair, columns, next(iter(in_key or datings), None))
-    if pair.gone != pair.old.rows:
+    needs_proof = not (is_declared and pair.has_cancelled)
+    new_unique = not needs_proof or _is_unique_in_survey(pair, new_rows)
+    if new_unique and not pair.has_cancelled:
+        pair.try_any_order(new_rows)
+    if pair.has_cancelled:
         old_rows, unique = _count_from_leftovers(pair, columns, new_rows)
-        return KeyCount(key, old_rows, new_rows, unique and (is_declared or _is_unique_in_survey(pair, new_rows)))
-    new_unique = _is_unique_in_survey(pair, new_rows)
+        return KeyCount(key, old_rows, new_rows, unique and new_unique)
     if key and new_unique:
         return _count_by_joining(pair, key, new_rows)
     old_rows, old_unique = _count(pair, pair.old, columns)

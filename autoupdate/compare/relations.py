@@ -1,14 +1,16 @@
 """Puts two versions of a table before the engine. In SQL a column is only ever c0, c1…, never its name."""
 
 import math
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field, fields, replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 
 from autoupdate.compare.cancel import cancel
-from autoupdate.tables.engine import Session, file_literal, literal
+from autoupdate.compare.cancel_unordered import cancel_unordered
+from autoupdate.compare.scans import csv_scan, line_scan, spool_scan
+from autoupdate.tables.engine import Session
 from autoupdate.tables.raw import BLOCK
 from autoupdate.tables.scratch import Scratch, Spool
 from autoupdate.tables.table import Lines, Row, Table
@@ -16,7 +18,6 @@ from autoupdate.tables.table import Lines, Row, Table
 BEYOND_HEADER = "(cells beyond the header)"
 WIDEST_TABLE = 60  # The engine pins memory for each column that it stores, joins or groups.
 _FRONT = 20  # Columns that are quick to find in a line.
-_LONGEST_LINE = 2_000_000
 SMALL_BYTES = 1 << 22  # Up to here a table is loaded once; beyond, each query scans its file.
 
 
@@ -44,7 +45,7 @@ class Relation:
             f"nullif(regexp_extract(line, '^(?:[^{mark}]*{mark}){{{place}}}([^{mark}]*)', 1), '') as c{column}"
             for column, place in places.items()
         )
-        lines = _text_scan(file, "delim = chr(1), quote = '', escape = '', columns = {text: 'varchar'}")
+        lines = line_scan(file)
         return f"(select {chosen} from (select if(contains(text, '\"'), null, text) as line from {lines}))"
 
 
@@ -54,14 +55,18 @@ def _starts_quoted(file: Lines) -> bool:
         return b'"' in content.read(BLOCK)
 
 
-@dataclass(frozen=True)
+Leftovers = tuple[Relation, Relation]  # The old and the new rows that did not cancel.
+
+
+@dataclass
 class Pair:
     session: Session
     names: tuple[str, ...]  # The shared columns come first; one that a side lacks is null there.
     shared: range
     old: Relation
     new: Relation  # The very same object as `old` where the rows are byte for byte the same.
-    cancelling: Future[tuple[Relation, Relation] | None] | None = None  # Gives the rows that did not cancel.
+    cancelling: Future[Leftovers | None] | None = None  # For large tables.
+    cancel_unordered: Callable[[int], Leftovers | None] | None = None
     surveyed_periods: list[str] = field(default_factory=list)  # SQL for the period that the table `survey` counts.
 
     @property
@@ -74,16 +79,24 @@ class Pair:
         return self.leftovers[1].rows
 
     @cached_property
-    def leftovers(self) -> tuple[Relation, Relation]:
+    def leftovers(self) -> Leftovers:
         if self.old is self.new:
             none = f"(from {self.new.rows} limit 0)"
             return Relation(none, none), Relation(none, none)
         rest = self.cancelling.result() if self.cancelling else None
-        if rest is None:
-            return self.old, self.new
-        if len(self.names) > WIDEST_TABLE:
-            return rest
-        return _stored(self.session, "gone", rest[0], self.names), _stored(self.session, "came", rest[1], self.names)
+        return self._stored(rest) if rest else (self.old, self.new)
+
+    @property
+    def has_cancelled(self) -> bool:
+        return self.gone != self.old.rows
+
+    def try_any_order(self, new_rows: int) -> None:
+        """A second way to cancel, for new rows that are known to differ from each other."""
+        if self.cancel_unordered and (rest := self.cancel_unordered(new_rows)):
+            self.leftovers = self._stored(rest)
+
+    def _stored(self, rest: Leftovers) -> Leftovers:
+        return _stored(self.session, "gone", rest[0]), _stored(self.session, "came", rest[1])
 
 
 def cells(columns: Iterable[int], prefix: str = "c") -> str:
@@ -149,16 +162,22 @@ def load(session: Session, old: Table, new: Table, ignored: Sequence[str], scrat
 
     files = _files_alike(old, new)
 
-    def leftovers() -> tuple[Relation, Relation] | None:
-        rest = files and cancel(*files, scratch)
+    def leftovers(rest: tuple[Lines, Lines] | None) -> Leftovers | None:
         return rest and (read(replace(old, source=rest[0])), read(replace(new, source=rest[1])))
 
+    def in_order() -> Leftovers | None:
+        return leftovers(files and cancel(*files, scratch))
+
+    @cache
+    def in_any_order(new_rows: int) -> Leftovers | None:
+        return leftovers(files and cancel_unordered(session, *files, new_rows, scratch))
+
     def stored(title: str, table: Table) -> Relation:
-        return _stored(session, title, read(table), names)
+        return _stored(session, title, read(table))
 
     if is_large(old) or is_large(new):
         with ThreadPoolExecutor(1) as beside:  # Python cancels while the engine counts the keys.
-            yield Pair(session, names, shared, read(old), read(new), beside.submit(leftovers))
+            yield Pair(session, names, shared, read(old), read(new), beside.submit(in_order), in_any_order)
     elif files and _rows_as_written(files[0]) == _rows_as_written(files[1]):
         after = stored("new_rows", new)
         yield Pair(session, names, shared, after, after)
@@ -178,9 +197,10 @@ def _rows_as_written(file: Lines) -> bytes:
     return file.path.read_bytes()[file.start :]
 
 
-def _stored(session: Session, title: str, side: Relation, names: Sequence[str]) -> Relation:
-    kind = "table" if len(names) <= WIDEST_TABLE else "view"
-    session.run(f"create temp {kind} {title} as from {side.rows}")
+def _stored(session: Session, title: str, side: Relation) -> Relation:
+    if len(side.places) > WIDEST_TABLE:
+        return side
+    session.run(f"create temp table {title} as from {side.rows}")
     return Relation(title, title)
 
 
@@ -191,9 +211,9 @@ def relation(table: Table, names: Sequence[str], empty_is_null: bool = False) ->
     if isinstance(source, str):
         scan = f"({source})"
     elif source.delimiter is None:
-        scan, cell = _spool_scan(source), "cells[{} + 1]"
+        scan, cell = spool_scan(source), "cells[{} + 1]"
     else:
-        scan = _csv_scan(source, width)
+        scan = csv_scan(source, width)
         condition, empty_is_null = f" where coalesce({cells(range(width), 'file.c')}) is not null", False
     if empty_is_null:
         cell = f"nullif({cell}, '')"
@@ -205,26 +225,3 @@ def relation(table: Table, names: Sequence[str], empty_is_null: bool = False) ->
     query = f"select {chosen or 'null::varchar as c0'} from {scan} as file"
     file = source if isinstance(source, Lines) else None
     return Relation(f"({query}{condition})", f"({query})", file, tuple(map(positions.get, names)))
-
-
-def _spool_scan(source: Lines) -> str:
-    return (
-        f"read_json({file_literal(source.path)}, format = 'newline_delimited', records = false, "
-        "hive_partitioning = false, "
-        f"columns = {{cells: 'varchar[]'}}, maximum_object_size = {source.longest + (1 << 20)})"
-    )
-
-
-def _csv_scan(source: Lines, width: int) -> str:
-    columns = ", ".join(f"c{position}: 'varchar'" for position in range(width))
-    dialect = f"delim = {literal(source.delimiter or '')}, quote = '\"', escape = '\"'"
-    return _text_scan(source, f"{dialect}, columns = {{{columns}}}")
-
-
-def _text_scan(source: Lines, options: str) -> str:
-    longest = min(source.path.stat().st_size + 1000, _LONGEST_LINE)  # Buffers take time to set up.
-    return (
-        f"read_csv({file_literal(source.path)}, auto_detect = false, header = false, skip = {source.skipped}, "
-        f"{options}, compression = 'none', hive_partitioning = false, "
-        f"buffer_size = {2 * longest}, max_line_size = {longest})"
-    )

@@ -19,16 +19,16 @@ def _lowered(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
 
 
-def _compiles(text: str) -> str:
+def compiles(text: str, advice: str = "") -> str:
     try:
         re.compile(text)
     except re.error as error:
-        raise ValueError(f"{text!r} is not a regular expression ({error})") from None
+        raise ValueError(f"{text!r} is not a regular expression ({error}){advice}") from None
     return text
 
 
 FLAGS = dict.fromkeys(("true", "yes", "on"), True) | dict.fromkeys(("false", "no", "off"), False)
-Regex = Annotated[str, AfterValidator(_compiles)]
+Regex = Annotated[str, AfterValidator(lambda text: compiles(text))]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 ONE_OR_MANY = BeforeValidator(_as_list, json_schema_input_type=str | list[str])
 Texts = Annotated[tuple[Text, ...], ONE_OR_MANY]

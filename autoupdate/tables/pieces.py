@@ -5,7 +5,7 @@ import math
 import re
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
-from itertools import zip_longest
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,6 +22,7 @@ PLAIN_NUMBER = r"[-+]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][-+]?\d+)?"
 HOLDS_COORDINATES = r"[\[{]|(MULTI)?(POINT|LINESTRING|POLYGON)\b|GEOMETRYCOLLECTION"
 COORDINATE = r"-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?"
 
+_EARLY_PIECES = 500
 _is_number = re.compile(PLAIN_NUMBER, re.ASCII).fullmatch
 _holds_coordinates = re.compile(HOLDS_COORDINATES).match
 _split_at_coordinates = re.compile(rf"(?<=[\[(:, ])({COORDINATE})(?=[\]),}} ])", re.ASCII).split
@@ -58,6 +59,12 @@ def same_pieces(left: Iterable[Piece], right: Iterable[Piece], tolerance: float 
             elif not (tolerance and _is_close(one, other, tolerance)):
                 return False
         return strays.all_match()
+
+
+def differ_early(left: Iterable[Piece], right: Iterable[Piece]) -> bool:
+    """Whether one of the first few addresses has other content. That needs no look at the rest."""
+    first = islice(zip(left, right, strict=False), _EARLY_PIECES)
+    return any(one[0] is not None and one[0] == other[0] and one != other for one, other in first)
 
 
 def same_tables(old: Sequence[Table], new: Sequence[Table], rules: Rules) -> bool:

@@ -64,6 +64,8 @@ def has_open_quote(path: Path) -> bool:
     """Whether some quoted cell spans lines."""
     carried = b""
     for block in blocks(path):
+        if carried != b'"' and b'"' not in block:
+            continue
         marks = (carried + block.translate(None, _ALL_BUT_QUOTES)).replace(b'""', b"")
         if b'"\n' in marks:
             return True

@@ -8,7 +8,8 @@ from collections import Counter
 
 import pytest
 
-from autoupdate.compare import cancel, relations
+from autoupdate.compare import cancel, cancel_unordered, relations, scans
+from autoupdate.tables.engine import Session
 from autoupdate.tables.scratch import Scratch
 from autoupdate.tables.table import Lines
 from tests.compare.samples import counts
@@ -67,6 +68,62 @@ def test_large_files_whose_lines_do_not_cancel(diff, seed, monkeypatch):
     comparison = diff(as_csv(old), as_csv(new), key=("id",))
     assert counts(comparison) == naive(old, new, keyed=True)
     assert (comparison.tables[0].rows.old, comparison.tables[0].rows.new) == (len(old), len(new))
+
+
+@pytest.fixture
+def unordered(monkeypatch):
+    """Leaves all cancelling to the engine. Gives a list of whether each attempt succeeded."""
+    successes = []
+
+    def watched(*arguments):
+        rest = cancel_unordered.cancel_unordered(*arguments)
+        successes.append(bool(rest))
+        return rest
+
+    monkeypatch.setattr(relations, "SMALL_BYTES", 0)
+    monkeypatch.setattr(relations, "cancel", lambda *_: None)
+    monkeypatch.setattr(relations, "cancel_unordered", watched)
+    monkeypatch.setattr(cancel_unordered, "_GLANCED_AT", 1)
+    return successes
+
+
+def test_lines_cancel_in_any_order(diff, unordered):
+    for seed in range(300, 340):
+        old, new = versions(random.Random(seed))
+        new = list({row[0]: row for row in new}.values())
+        comparison = diff(as_csv(old), as_csv(new), key=("id",))
+        assert counts(comparison) == naive(old, new, keyed=True), seed
+        assert (comparison.tables[0].rows.old, comparison.tables[0].rows.new) == (len(old), len(new)), seed
+    assert unordered.count(True) > 3 and False in unordered
+
+
+@pytest.mark.parametrize(
+    ("was", "now", "expected", "cancels"),
+    [
+        ("k1,1,x\n", "k1,2,x\n", (0, 0, 1), True),
+        ("k1,1,x\nk1,1,x\n", "", (0, 2, 0), True),
+        ("k1,1,x\nk1,1,x\n", "k1,1,x\n", (0, 1, 0), False),
+        ("k1,1,x\n" + ",,\n" * 50, "k1,2,x\n" + ",,\n" * 50, (0, 0, 1), False),
+        ('k1,1,"a\nk2,1,x\n"\n', "k2,1,x\n", (1, 1, 0), False),
+        ("k1,1,x\x01\nk2,1,x\0\n", "k1,1,x\nk2,1,x\n", (0, 0, 2), True),
+    ],
+    ids=["revised", "twice gone", "twice and once", "blank rows", "a row in a cell", "a control mark"],
+)
+def test_lines_in_another_order_that_are_not_what_they_seem(diff, unordered, was, now, expected, cancels):
+    lines = [f"r{number},{number},x\n" for number in range(60)]
+    old = "".join(["id,left,right\n", *lines[:30], was, *lines[30:], "end,1,x\n"])
+    new = "".join(["id,left,right\n", *reversed(lines), now, "end,1,x\n"])
+    assert counts(diff(old, new, key=("id",))) == expected
+    assert unordered == [cancels]
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_the_engine_reads_each_line_whole_wherever_its_buffers_end(save, monkeypatch, line_end):
+    monkeypatch.setattr(scans, "_LONGEST_LINE", 100)
+    lines = [f"{number},{'x' * (number % 23)}" for number in range(5000)]
+    file = Lines(save(line_end.join(["header", *lines, ""])), skipped=1)
+    with Session() as session, session.heavy_work(1):
+        assert session.all(f"from {scans.line_scan(file)}") == [(line,) for line in lines]
 
 
 def test_a_key_that_the_sample_does_not_show_is_found_at_any_size(diff, any_size):

@@ -32,9 +32,13 @@ def _connect(file: DataFile) -> Any:
     return closing(database)
 
 
+def _names(database: Any) -> list[str]:
+    return sorted(name for (name,) in database.execute(_TABLES))
+
+
 def _contents(database: Any) -> Iterator[tuple[str, tuple[str, ...], Any]]:
     """Each table's name, columns and rows."""
-    for (name,) in sorted(database.execute(_TABLES)):
+    for name in _names(database):
         rows = database.execute(f"select * from {identifier(name)}")
         yield name, distinct_names(column for column, *_ in rows.description), rows
 
@@ -57,7 +61,7 @@ def _same(old: DataFile, new: DataFile) -> bool:
 
 def _pieces(file: DataFile) -> Iterator[Piece]:
     with _connect(file) as database:
-        names = [name for name, _, _ in _contents(database)]
+        names = _names(database)
         left_out = set(names) - set(file.rules.chosen(names, file.name))
         schema = database.execute("select tbl_name, name, sql from sqlite_master order by 1, 2")
         kept = [entry for entry in schema if entry[0] not in left_out and not file.rules.leaves_out(entry[0])]

@@ -12,7 +12,7 @@ from autoupdate.tables.formats.format import Format
 from autoupdate.tables.formats.json.collect import Collector
 from autoupdate.tables.formats.json.same import pieces
 from autoupdate.tables.formats.json.stream import walk
-from autoupdate.tables.pieces import same_pieces
+from autoupdate.tables.pieces import Piece, differ_early, same_pieces
 from autoupdate.tables.raw import blocks
 from autoupdate.tables.same_text import same_text
 from autoupdate.tables.table import Contents, reading
@@ -43,9 +43,14 @@ def _same(old: DataFile, new: DataFile, lines: bool) -> bool:
         return True
     if old.start.lstrip()[:1] != new.start.lstrip()[:1]:  # An array is not JSON Lines.
         return False
-    if not (rules.ignores_cells or _may_match(old.utf8, new.utf8)):
+
+    def both() -> list[Iterator[Piece]]:
+        return [pieces(walk(file, lines=lines), rules) for file in (old, new)]
+
+    if not rules.ignores_cells and (differ_early(*both()) or not _may_match(old.utf8, new.utf8)):
         return False
-    return same_pieces(pieces(walk(old, lines=lines), rules), pieces(walk(new, lines=lines), rules), rules.tolerance)
+    before, after = both()
+    return same_pieces(before, after, rules.tolerance)
 
 
 def _may_match(a: Path, b: Path) -> bool:
