@@ -13,7 +13,7 @@ from pathlib import Path
 import duckdb
 import openpyxl
 
-from benchmarks.measure import Row, Timing, measure
+from benchmarks.measure import Row, in_turns, measure
 from tests.tools import tool
 
 ROWS = 3_000_000
@@ -101,24 +101,20 @@ def zipped(stem: Path, members: list[Versions]) -> Versions:
     return Versions(Path(f"{stem}-old.zip"), Path(f"{stem}-new.zip"), changed=sum(m.changed for m in members))
 
 
-def best_of(runs: int, argv: list[str]) -> Timing:
-    return min((measure(argv) for _ in range(runs)), key=lambda timing: timing.seconds)
-
-
 def run(work: str, versions: Versions, options: Iterable[str] = ("--key", "id"), target: str = "") -> Row:
-    paths = [str(versions.old), str(versions.new)]
-    runs = 2 if target else 1
-    ours = best_of(runs, [sys.executable, "-m", "autoupdate", "diff", *paths, "--json", *options])
+    paths, output = [versions.old, versions.new], versions.old.with_name("qsv-output.csv")
+    command = [sys.executable, "-m", "autoupdate", "diff", *paths, "--json", *options]
+    if versions.old.suffix == ".csv":
+        # Without --force, qsv spends its first run on a file building a cache of statistics.
+        qsv = [tool("qsv"), "diff", "--force", *paths, "--output", output]
+        ours, peer = in_turns(command, qsv, 5 if target else 1)
+        with output.open("rb") as file:
+            assert sum(1 for _ in file) - 1 == versions.added + versions.removed + 2 * versions.changed, work
+    else:
+        ours, peer = measure(command), None
     tables = json.loads(ours.stdout)["tables"]
     found = [sum(table["rows"][count] for table in tables) for count in ("added", "removed", "changed")]
     assert found == [versions.added, versions.removed, versions.changed], f"{work}: we found {found}"
-    if versions.old.suffix != ".csv":
-        return Row(work, ours, None, None)
-    output = versions.old.with_name("qsv-output.csv")
-    # Without --force, qsv spends its first run on a file building a cache of statistics.
-    peer = best_of(runs, [str(tool("qsv")), "diff", "--force", *paths, "--output", str(output)])
-    with output.open("rb") as file:
-        assert sum(1 for _ in file) - 1 == versions.added + versions.removed + 2 * versions.changed, work
     return Row(work, ours, "qsv diff", peer, target)
 
 

@@ -6,11 +6,12 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.measure import Row, measure
+from benchmarks.measure import Row, Timing, in_turns, measure
 from tests.compare.samples import as_csv
 from tests.tables import samples
 
 SIZES = (30_000, 300_000)
+DIFF = (sys.executable, "-m", "autoupdate", "diff", "--json")
 JSON_RECORDS = 600_000
 WRITERS = {
     "data.csv": as_csv,
@@ -66,28 +67,32 @@ def rows(count: int, is_new: bool) -> list[list]:
     return [[f"Land {number // 30}", 1990 + number % 30, score(number, is_new)] for number in range(count)]
 
 
-def timed_diff(folder: Path, name: str, contents: Iterator[str | bytes], count: int):
+def saved(folder: Path, name: str, contents: Iterator[str | bytes]) -> list[Path]:
     paths = [folder / f"{side}-{name}" for side in ("old", "new")]
     for path, content in zip(paths, contents, strict=True):
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-    ours = measure([sys.executable, "-m", "autoupdate", "diff", *paths, "--json"])
-    (table,) = json.loads(ours.stdout)["tables"]
-    assert table["rows"]["changed"] == count // 100, f"{name}: we found {table['rows']}"
-    return ours, paths
+    return paths
+
+
+def checked(timing: Timing, count: int) -> Timing:
+    (table,) = json.loads(timing.stdout)["tables"]
+    assert table["rows"]["changed"] == count // 100, f"{table['name']}: we found {table['rows']}"
+    return timing
 
 
 def cases(folder: Path) -> Iterator[Row]:
     for name, write in WRITERS.items():
         for count in SIZES:
             versions = (rows(count, is_new) for is_new in (False, True))
-            ours, _ = timed_diff(folder, name, map(write, versions), count)
-            yield Row(f"diff, {count:,} rows of {name}", ours)
+            ours = measure([*DIFF, *saved(folder, name, map(write, versions))])
+            yield Row(f"diff, {count:,} rows of {name}", checked(ours, count))
 
 
 def targets(folder: Path) -> Iterator[Row]:
     for shape, (wrap, by_id) in SHAPES.items():
         versions = (wrap([record(number, is_new) for number in range(JSON_RECORDS)]) for is_new in (False, True))
-        ours, paths = timed_diff(folder, "data.json", map(json.dumps, versions), JSON_RECORDS)
-        peer = measure([sys.executable, "-c", SCRIPT.format(by_id=by_id), *paths])
+        paths = saved(folder, "data.json", map(json.dumps, versions))
+        ours, peer = in_turns([*DIFF, *paths], [sys.executable, "-c", SCRIPT.format(by_id=by_id), *paths], 3)
+        checked(ours, JSON_RECORDS)
         assert int(peer.stdout) == JSON_RECORDS // 100
         yield Row(f"diff, {JSON_RECORDS:,} {shape}", ours, "json.load and compare", peer, "2x faster")

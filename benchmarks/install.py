@@ -1,6 +1,5 @@
 """The install step of the GitHub Action, as action.yml has it, with empty caches as on a new runner."""
 
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -17,7 +16,7 @@ def targets(folder: Path) -> Iterator[Row]:
         "RUNNER_TEMP": str(folder),
         "UV_CACHE_DIR": str(folder / "uv-cache"),
         "PIP_CACHE_DIR": str(folder / "pip-cache"),
-        "INPUT_PYTHON": str(Path(sys.base_prefix, "bin", "python3")),
+        "INPUT_PYTHON": action["inputs"]["python"]["default"],
         "INPUT_EXTRAS": action["inputs"]["extras"]["default"],
         "INPUT_PACKAGES": "",
     }

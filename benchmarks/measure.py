@@ -40,3 +40,13 @@ def measure(argv, cwd=None, env=None, statuses=(0,)):
     if status not in statuses:
         raise RuntimeError(f"{argv} exited with {status}:\n{done.stdout[-2000:]}\n{done.stderr[-2000:]}")
     return Timing(seconds, peak / (1e6 if sys.platform == "darwin" else 1e3), done.stdout)
+
+
+def median(timings):
+    return sorted(timings, key=lambda timing: timing.seconds)[len(timings) // 2]
+
+
+def in_turns(ours, peer, tries, **options):
+    """The median of each command. They take turns, so that a slow minute of the machine falls on both."""
+    rounds = [(measure(ours, **options), measure(peer, **options)) for _ in range(tries)]
+    return [median(timings) for timings in zip(*rounds, strict=True)]

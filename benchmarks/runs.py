@@ -12,7 +12,7 @@ from dataclasses import replace
 
 import yaml
 
-from benchmarks.measure import Row, measure
+from benchmarks.measure import Row, in_turns, measure, median
 from tests.support.gitea_repo import GiteaRepo
 from tests.support.repo import Repo, md5, table
 from tests.support.servers import run_gitea, run_minio
@@ -28,10 +28,6 @@ def nightly(repo, *flags):
     timing = measure(["autoupdate", "run", repo.nightly_mode, "--json", *flags], runner.root, runner.env)
     shutil.rmtree(runner.root)
     return timing, json.loads(timing.stdout)["updates"]
-
-
-def median(timings):
-    return sorted(timings, key=lambda timing: timing.seconds)[len(timings) // 2]
 
 
 def quiet_day(folder, minio, sources):
@@ -82,22 +78,28 @@ def survey(seed, version):
 IMPORT_ALL = "import sys\nfrom dvc.repo import Repo\nfor url in sys.argv[1:]:\n    Repo().imp_url(url)"
 
 
+def our_busy_day(folder, minio, publisher, sources):
+    repo = Repo(folder)
+    repo.use_minio(minio)
+    for number in range(sources):
+        url = publisher.publish(f"{number}.csv", survey(number, 1))
+        repo.snapshot(f"{number}.csv", survey(number, 0), name=f"U{number // 5}", url=url, push=False)
+    repo.push()
+    timing, updates = nightly(repo)
+    snapshots = [snapshot for update in updates for snapshot in update["snapshots"]]
+    assert [snapshot["diff"]["tables"][0]["rows"]["changed"] for snapshot in snapshots] == [50] * sources
+    assert len(repo.objects()) == 2 * sources and sum("auto-" in ref for ref in repo.refs()) == sources // 5
+    return timing
+
+
 def busy_day(folder, minio, sources):
     with Publisher(LATENCY) as publisher:
-        repo, peer = Repo(folder / "ours"), Repo(folder / "peer")
-        repo.use_minio(minio)
+        peer = Repo(folder / "peer")
         peer.use_minio(minio)
-        urls = [publisher.publish(f"{number}.csv", survey(number, 0)) for number in range(sources)]
-        for number, url in enumerate(urls):
-            repo.snapshot(f"{number}.csv", survey(number, 0), name=f"U{number // 5}", url=url, push=False)
-        repo.push()
-        peer.call("python", "-c", IMPORT_ALL, *urls[:PEER_SOURCES])
-        for number in range(sources):
-            publisher.publish(f"{number}.csv", survey(number, 1))
-        ours, updates = nightly(repo)
-        snapshots = [snapshot for update in updates for snapshot in update["snapshots"]]
-        assert [snapshot["diff"]["tables"][0]["rows"]["changed"] for snapshot in snapshots] == [50] * sources
-        assert len(repo.objects()) == 2 * sources and sum("auto-" in ref for ref in repo.refs()) == sources // 5
+        urls = [publisher.publish(f"{number}.csv", survey(number, 0)) for number in range(PEER_SOURCES)]
+        peer.call("python", "-c", IMPORT_ALL, *urls)
+        tries = range(3 if sources < 1000 else 1)
+        ours = median([our_busy_day(folder / str(attempt), minio, publisher, sources) for attempt in tries])
         together = measure(["bash", "-ec", "dvc update *.csv.dvc && dvc push"], peer.root, peer.env)
         assert len(peer.objects()) == PEER_SOURCES
         scaled = replace(together, seconds=together.seconds * sources / PEER_SOURCES)
@@ -203,10 +205,8 @@ def listing(folder, files):
         text = DESCRIBED.format(number=number, description=DESCRIPTION, block=block, md5=md5(str(number)))
         repo.write(f"s/{number // 200}/{number // 4}/{number}.csv.dvc", text)
     repo.push()
-    ours = median([measure(["autoupdate", "list", "--json"], repo.root, repo.env) for _ in range(3)])
-    peer = median(
-        [measure([shutil.which("python", path=repo.env["PATH"]), "-c", LOAD_ALL], repo.root) for _ in range(3)]
-    )
+    load_all = [shutil.which("python", path=repo.env["PATH"]), "-c", LOAD_ALL]
+    ours, peer = in_turns(["autoupdate", "list", "--json"], load_all, 3, cwd=repo.root, env=repo.env)
     assert len(json.loads(ours.stdout)["updates"]) == 4 and int(peer.stdout) == files
     return Row(f"list, {files:,} .dvc files", ours, "PyYAML's C loader", peer, "2.5x faster")
 
