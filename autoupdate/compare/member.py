@@ -95,7 +95,7 @@ class Tally:
         if old and not old.is_blank:
             new.follow(old)
             before = read(old)
-            new.earlier_tables = before.tables
+            new.earlier_tables = (*before.tables, *before.left_out)
         after = read_new(new)
         if before.tables and _is_mere_message(before, after):
             raise Unreadable(f"{new.name} no longer holds records: it may be an error message.")

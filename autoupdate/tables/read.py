@@ -56,7 +56,8 @@ def read(file: DataFile) -> Contents:
     if format is WORKBOOK:  # It opens only the sheets that count.
         return contents
     chosen = file.rules.chosen([table.name for table in contents.tables], file.name)
-    return replace(contents, tables=[table for table in contents.tables if table.name in chosen])
+    left_out = [table for table in contents.tables if table.name not in chosen]
+    return replace(contents, tables=[table for table in contents.tables if table.name in chosen], left_out=left_out)
 
 
 @contextmanager

@@ -79,6 +79,7 @@ class Contents:
     tables: Sequence[Table] = ()
     remarks: Sequence[Remark] = ()
     remainders: Mapping[str, Remainder] = field(default_factory=dict)  # By their place in the file.
+    left_out: Sequence[Table] = ()  # By the settings. They still tell how the next version divides into tables.
 
 
 def distinct_names(names: Iterable[str | None]) -> tuple[str, ...]:

@@ -142,3 +142,14 @@ def test_a_database_is_the_same_while_its_chosen_table_is(diff):
     old, new = (as_sqlite(more=f"create table log (line); insert into log values ({line})") for line in (1, 2))
     assert diff(old, new, "data.sqlite", read=Reading(sheet="data")).same
     assert not diff(old, new, "data.sqlite", read=Reading(sheet="log")).same
+
+
+@pytest.mark.parametrize("settings", [{"ignore_tables": ("data.readings",)}, {"read": Reading(sheet="data")}], ids=str)
+def test_leaving_out_a_nested_table_revises_no_row_of_its_parent(diff, settings):
+    def stations(third):
+        readings = [{"hour": hour, "level": hour * 2} for hour in range(30)]
+        records = [{"id": id, "height": third if id == 3 else 100 + id, "readings": readings} for id in range(30)]
+        return json.dumps({"data": records})
+
+    (table,) = diff(stations(103), stations(104), "a.json", **settings).tables
+    assert table.rows.changed == 1 and [column.name for column in table.moved] == ["height"]
