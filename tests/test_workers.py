@@ -1,5 +1,6 @@
 """Work that goes to other processes comes back the same, and those processes leave nothing behind."""
 
+import json
 import os
 import subprocess
 import sys
@@ -16,6 +17,8 @@ from autoupdate.base.workers import Workers
 from autoupdate.checks.check import Judging
 from autoupdate.checks.verdict import assess
 from autoupdate.snapshot.settings import Settings
+from autoupdate.tables import read_both
+from autoupdate.tables.read import read_new
 from tests.support.repo import table
 from tests.support.servers import wait_for
 from tests.support.web import Proxy
@@ -84,3 +87,26 @@ def test_a_busy_day_waits_for_the_store_side_by_side_and_asks_it_three_times_a_f
         assert list(repo.nightly().outcomes.values()) == ["proposed"] * count
     assert not together.broken
     assert sorted(request.method for request in store.requests) == sorted(["GET", "HEAD", "PUT"] * count)
+
+
+def stations(count, readings, height=100):
+    records = [
+        {"id": id, "height": height + id, "readings": [{"hour": n} for n in range(readings)]} for id in range(count)
+    ]
+    return json.dumps({"data": records})
+
+
+@pytest.mark.parametrize(
+    ("new", "reads_here"),
+    [(stations(31, 30, 101), 0), (stations(30, 2), 1), (stations(30, 30)[:-99], 1)],
+    ids=["alike", "its lists are short now", "cut off"],
+)
+def test_json_that_is_read_side_by_side_gives_the_same_result(tmp_path, monkeypatch, new, reads_here):
+    (tmp_path / "old.json").write_text(stations(30, 30))
+    (tmp_path / "new.json").write_text(new)
+    compare = partial(assess, tmp_path / "old.json", tmp_path / "new.json", "d.json", Judging())
+    one_after_the_other, given = compare(), []
+    monkeypatch.setattr(read_both, "_WORTH_A_PROCESS", 0)
+    monkeypatch.setattr(read_both, "read_new", lambda file, read: given.append(read) or read_new(file, read))
+    assert compare() == one_after_the_other
+    assert len(given) == 1 and given.count(None) == reads_here

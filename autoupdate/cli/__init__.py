@@ -1,7 +1,5 @@
 """The `autoupdate` command. Each module here parses, calls and prints; heavy imports wait until a command runs."""
 
-import atexit
-import gc
 import io
 import os
 import signal
@@ -11,6 +9,7 @@ from typing import Any
 import click
 
 from autoupdate.base.errors import Error, SetupError
+from autoupdate.base.garbage import collect_garbage_rarely
 from autoupdate.cli import add, backtest, diff, review, run, setup, show_log, timing, versions
 
 _INTERRUPTED = 130
@@ -18,8 +17,7 @@ _INTERRUPTED = 130
 
 class _Group(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
-        gc.set_threshold(400_000)  # Imports make many objects and no garbage.
-        atexit.register(gc.freeze)  # Nor is there any point in looking for it on the way out.
+        collect_garbage_rarely()
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # A cancelled job cleans up as after Ctrl-C.
         if isinstance(sys.stdout, io.TextIOWrapper):  # Not every encoding has every character of a name.
             sys.stdout.reconfigure(errors="backslashreplace")

@@ -13,6 +13,7 @@ from autoupdate.tables.file_names import SERVER_SCRIPTS
 from autoupdate.tables.formats import format_of, promised_format
 from autoupdate.tables.formats.workbook import WORKBOOK
 from autoupdate.tables.read import read, read_new
+from autoupdate.tables.read_both import read_both
 from autoupdate.tables.screening import refuse_non_data
 from autoupdate.tables.table import Contents, NoData, Remainder, Table, Unreadable
 from autoupdate.tables.web_page import is_web_page
@@ -91,12 +92,7 @@ class Tally:
         self.files.append(FileDiff(new.name, old.size if old else None, new.size))
 
     def _add_content(self, old: DataFile | None, new: DataFile) -> None:
-        before = Contents()
-        if old and not old.is_blank:
-            new.follow(old)
-            before = read(old)
-            new.earlier_tables = (*before.tables, *before.left_out)
-        after = read_new(new)
+        before, after = read_both(old, new) if old and not old.is_blank else (Contents(), read_new(new))
         if before.tables and _is_mere_message(before, after):
             raise Unreadable(f"{new.name} no longer holds records: it may be an error message.")
         subject = quoted([new.name]) if self.in_container else new.name

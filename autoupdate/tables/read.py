@@ -31,10 +31,10 @@ def files_in(path: Path, name: str, rules: Rules, scratch: Scratch, *, flat: boo
     return {label: DataFile(label, file, scratch, rules, paths, is_member, flat) for label, file in paths.items()}
 
 
-def read_new(file: DataFile) -> Contents:
+def read_new(file: DataFile, already_read: Contents | None = None) -> Contents:
     """Reads a version that no one has accepted yet, so it is asked whether it is data, and of the right kind."""
     refuse_non_data(file)
-    contents = read(file)
+    contents = already_read or read(file)
     remarks = [*_format_remarks(file, contents), *contents.remarks]
     if format_of(file) is TEXT and not file.earlier_tables:
         remarks += screen_plain_file(file)

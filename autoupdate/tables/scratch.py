@@ -17,15 +17,17 @@ _encoder = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators
 class Scratch:
     """A folder that is made when first needed and removed on exit."""
 
-    def __init__(self) -> None:
+    def __init__(self, borrowed: Path | None = None) -> None:
+        """`borrowed` is a folder to use instead, which its owner removes."""
         self._numbers = itertools.count()
+        self._borrowed = borrowed
 
     @cached_property
     def _folder(self) -> tempfile.TemporaryDirectory[str]:
         return tempfile.TemporaryDirectory(prefix="autoupdate-")
 
     def path(self, suffix: str = "") -> Path:
-        return Path(self._folder.name) / f"{next(self._numbers)}{suffix}"
+        return Path(self._borrowed or self._folder.name) / f"{next(self._numbers)}{suffix}"
 
     def __enter__(self) -> Scratch:
         return self
