@@ -44,11 +44,13 @@ runs:
         home="$RUNNER_TEMP/autoupdate"
         installer="$RUNNER_TEMP/autoupdate-installer"
         read -ra packages <<< "$INPUT_PACKAGES"
+        python=$(command -v "$INPUT_PYTHON" || echo python3)
+        uv=$(grep ^uv== "$GITHUB_ACTION_PATH/requirements-dev.txt")
         # The runner's own pip fetches uv, since giving a new environment a pip takes longer than all the rest.
-        python3 -m venv --without-pip "$installer"
-        pip=(install --quiet --disable-pip-version-check --no-compile "$(grep ^uv== "$GITHUB_ACTION_PATH/requirements-dev.txt")")
-        if ! python3 -m pip --python "$installer/bin/python" "${pip[@]}"; then
-          python3 -m venv "$installer"
+        "$python" -m venv --without-pip "$installer"
+        pip=(install --quiet --disable-pip-version-check --no-compile "$uv")
+        if ! "$python" -m pip --python "$installer/bin/python" "${pip[@]}"; then
+          "$python" -m venv "$installer"
           "$installer/bin/python" -m pip "${pip[@]}"
         fi
         cd "$GITHUB_ACTION_PATH"

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support.repo import table
+from tests.support.repo import BIN, table
 
 PRINT_MODULES = """
 import atexit, sys
@@ -26,3 +26,18 @@ def test_a_quiet_day_loads_no_measuring_code(repo, publisher, arguments):
 def test_the_schema_describes_settings_by_their_docstrings(repo):
     settings = json.loads(repo.cli("schema").stdout)["$defs"]["Block"]["properties"]
     assert all(settings[name]["description"].endswith(".") for name in ("name", "key", "url"))
+
+
+@pytest.mark.parametrize(
+    ("git", "message"),
+    [(None, "git was not found"), ("#!/bin/sh\necho git version 2.37.1\n", "git 2.38 or newer is needed")],
+    ids=["missing", "old"],
+)
+def test_a_git_that_will_not_do_is_named(repo, git, message):
+    programs = repo.folder / "programs"
+    programs.mkdir()
+    (programs / "autoupdate").symlink_to(BIN / "autoupdate")
+    if git:
+        (programs / "git").write_text(git)
+        (programs / "git").chmod(0o755)
+    assert message in repo.cli("list", env={"PATH": str(programs)}, status=2).stderr

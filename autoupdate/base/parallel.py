@@ -3,7 +3,8 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 
-_STARTING = threading.Lock()  # One caller's items queue together, so that it is not through last with all the others.
+# Each caller's items start together. Were they mixed with the others', every caller would finish late.
+_STARTING = threading.Lock()
 
 
 def each[T, R](function: Callable[[T], R], items: Iterable[T], at_once: int = 8) -> list[R]:
