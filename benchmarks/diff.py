@@ -13,7 +13,7 @@ from pathlib import Path
 import duckdb
 import openpyxl
 
-from benchmarks.measure import Row, in_turns, measure
+from benchmarks.measure import DIFF, Row, in_turns, measure
 from tests.tools import tool
 
 ROWS = 3_000_000
@@ -103,7 +103,7 @@ def zipped(stem: Path, members: list[Versions]) -> Versions:
 
 def run(work: str, versions: Versions, options: Iterable[str] = ("--key", "id"), target: str = "") -> Row:
     paths, output = [versions.old, versions.new], versions.old.with_name("qsv-output.csv")
-    command = [sys.executable, "-m", "autoupdate", "diff", *paths, "--json", *options]
+    command = [*DIFF, *paths, *options]
     if versions.old.suffix == ".csv":
         # Without --force, qsv spends its first run on a file building a cache of statistics.
         qsv = [tool("qsv"), "diff", "--force", *paths, "--output", output]

@@ -6,12 +6,11 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.measure import Row, Timing, in_turns, measure
+from benchmarks.measure import DIFF, Row, Timing, in_turns, measure
 from tests.compare.samples import as_csv
 from tests.tables import samples
 
 SIZES = (30_000, 300_000)
-DIFF = (sys.executable, "-m", "autoupdate", "diff", "--json")
 JSON_RECORDS = 600_000
 WRITERS = {
     "data.csv": as_csv,

@@ -6,6 +6,8 @@ import sys
 import tempfile
 from dataclasses import dataclass
 
+DIFF = (sys.executable, "-m", "autoupdate", "diff", "--json")
+
 # A child's peak counts its parent's memory at the fork, so a tiny launcher does the forking.
 LAUNCHER = """
 import json, os, sys, time

@@ -78,13 +78,17 @@ def survey(seed, version):
 IMPORT_ALL = "import sys\nfrom dvc.repo import Repo\nfor url in sys.argv[1:]:\n    Repo().imp_url(url)"
 
 
+def add_changed_surveys(repo, minio, publisher, count, per_update):
+    repo.use_minio(minio)
+    for number in range(count):
+        url = publisher.publish(f"{number}.csv", survey(number, 1))
+        repo.snapshot(f"{number}.csv", survey(number, 0), name=f"U{number // per_update}", url=url, push=False)
+    repo.push()
+
+
 def our_busy_day(folder, minio, publisher, sources):
     repo = Repo(folder)
-    repo.use_minio(minio)
-    for number in range(sources):
-        url = publisher.publish(f"{number}.csv", survey(number, 1))
-        repo.snapshot(f"{number}.csv", survey(number, 0), name=f"U{number // 5}", url=url, push=False)
-    repo.push()
+    add_changed_surveys(repo, minio, publisher, sources, per_update=5)
     timing, updates = nightly(repo)
     snapshots = [snapshot for update in updates for snapshot in update["snapshots"]]
     assert [snapshot["diff"]["tables"][0]["rows"]["changed"] for snapshot in snapshots] == [50] * sources
@@ -111,11 +115,7 @@ def whole_night(folder, minio, updates):
     (folder / "gitea").mkdir(parents=True)
     with Publisher(LATENCY) as publisher, run_gitea(folder / "gitea") as gitea:
         repo = GiteaRepo(folder / "repo", gitea)
-        repo.use_minio(minio)
-        for number in range(updates):
-            url = publisher.publish(f"{number}.csv", survey(number, 1))
-            repo.snapshot(f"{number}.csv", survey(number, 0), name=f"U{number}", url=url, push=False)
-        repo.push()
+        add_changed_surveys(repo, minio, publisher, updates, per_update=1)
         ours, results = nightly(repo)
         assert [result["outcome"] for result in results] == ["proposed"] * updates
         assert len(repo.pulls()) == updates

@@ -5,7 +5,6 @@ It never strikes a line without an equal one on the other side, and may leave so
 
 import io
 import os
-from dataclasses import replace
 from itertools import pairwise
 from operator import indexOf
 from typing import BinaryIO
@@ -62,7 +61,7 @@ class _Side:
 
 def cancel(old: Lines, new: Lines, scratch: Scratch) -> tuple[Lines, Lines] | None:
     """The lines left of each file; None if too few cancel, or if a line is not always a row."""
-    gone, came = (replace(lines, path=scratch.path(), start=0, skipped=0) for lines in (old, new))
+    gone, came = old.alike_in(scratch.path()), new.alike_in(scratch.path())
     with old.path.open("rb") as a, new.path.open("rb") as b, gone.path.open("wb") as x, came.path.open("wb") as y:
         left, right = _Side(a, old.start, x), _Side(b, new.start, y)
         while left.fill(_REACHES[1]) and right.fill(_REACHES[1]):

@@ -1,11 +1,10 @@
 """Strikes out the lines that two large files share in another order. Lines join far more quickly than cells."""
 
-from dataclasses import replace
 from itertools import chain, repeat
 
 from autoupdate.compare.scans import line_scan
 from autoupdate.tables.engine import EngineError, Session
-from autoupdate.tables.raw import has_open_quote, head
+from autoupdate.tables.raw import has_open_quote
 from autoupdate.tables.scratch import Scratch
 from autoupdate.tables.table import Lines
 
@@ -43,7 +42,7 @@ def _seem_to_share_most(old: Lines, new: Lines) -> bool:
     """If they do, the starts of both files have some lines in common by chance."""
     size = old.path.stat().st_size
     glance = min(int(size * _GLANCED_AT), _LONGEST_GLANCE)
-    before, after = (head(file.path, file.start + glance)[file.start :].splitlines() for file in (old, new))
+    before, after = old.read(glance).splitlines(), new.read(glance).splitlines()
     return len(set(before).intersection(after)) * size > len(after) * glance / 2
 
 
@@ -52,4 +51,4 @@ def _written(session: Session, column: str, source: Lines, scratch: Scratch) -> 
     with path.open("w", encoding="utf-8", newline="") as file:
         for batch in session.batches(f"select {column} || chr(10), n from unmatched where {column} is not null"):
             file.writelines(chain.from_iterable(repeat(line, count) for line, count in batch))
-    return replace(source, path=path, start=0, skipped=0)
+    return source.alike_in(path)

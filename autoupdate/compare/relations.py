@@ -38,7 +38,7 @@ class Relation:
             return self.with_blanks
         places = {column: self.places[column] for column in columns}
         is_at_front = all(place is not None and place < _FRONT for place in places.values())
-        if not is_at_front or _starts_quoted(file):
+        if not is_at_front or b'"' in file.read(BLOCK):
             return self.with_blanks
         mark = rf"\x{{{ord(file.delimiter):x}}}"
         chosen = ", ".join(
@@ -47,12 +47,6 @@ class Relation:
         )
         lines = line_scan(file)
         return f"(select {chosen} from (select if(contains(text, '\"'), null, text) as line from {lines}))"
-
-
-def _starts_quoted(file: Lines) -> bool:
-    with file.path.open("rb") as content:
-        content.seek(file.start)
-        return b'"' in content.read(BLOCK)
 
 
 Leftovers = tuple[Relation, Relation]  # The old and the new rows that did not cancel.
@@ -178,7 +172,7 @@ def load(session: Session, old: Table, new: Table, ignored: Sequence[str], scrat
     if is_large(old) or is_large(new):
         with ThreadPoolExecutor(1) as beside:  # Python cancels while the engine counts the keys.
             yield Pair(session, names, shared, read(old), read(new), beside.submit(in_order), in_any_order)
-    elif files and _rows_as_written(files[0]) == _rows_as_written(files[1]):
+    elif files and files[0].read() == files[1].read():
         after = stored("new_rows", new)
         yield Pair(session, names, shared, after, after)
     else:
@@ -191,10 +185,6 @@ def _files_alike(old: Table, new: Table) -> tuple[Lines, Lines] | None:
     if isinstance(a, Lines) and isinstance(b, Lines) and old.columns == new.columns and a.delimiter == b.delimiter:
         return a, b
     return None
-
-
-def _rows_as_written(file: Lines) -> bytes:
-    return file.path.read_bytes()[file.start :]
 
 
 def _stored(session: Session, title: str, side: Relation) -> Relation:

@@ -28,7 +28,7 @@ def compiles(text: str, advice: str = "") -> str:
 
 
 FLAGS = dict.fromkeys(("true", "yes", "on"), True) | dict.fromkeys(("false", "no", "off"), False)
-Regex = Annotated[str, AfterValidator(lambda text: compiles(text))]
+Regex = Annotated[str, AfterValidator(compiles)]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 ONE_OR_MANY = BeforeValidator(_as_list, json_schema_input_type=str | list[str])
 Texts = Annotated[tuple[Text, ...], ONE_OR_MANY]

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
@@ -30,6 +30,16 @@ class Lines:
     skipped: int = 0  # The number of lines before that offset.
     delimiter: str | None = None  # None for a spool, whose lines are JSON arrays.
     longest: int = 0  # No line of a spool has more bytes.
+
+    def read(self, size: int = -1) -> bytes:
+        """The rows as written, or their first bytes."""
+        with self.path.open("rb") as file:
+            file.seek(self.start)
+            return file.read(size)
+
+    def alike_in(self, path: Path) -> Lines:
+        """For a file that has some of these rows, and nothing above them."""
+        return replace(self, path=path, start=0, skipped=0)
 
 
 @dataclass(frozen=True)
