@@ -17,7 +17,7 @@ TESTS = [
     "tests/test_settings.py",
     "tests/compare/test_reading.py",
 ]
-TEST_TOOLS = ["pytest", "hypothesis", "jsonschema", "openpyxl", "githubkit", "hishel<2"]
+TEST_TOOLS = ["pytest", "hypothesis", "jsonschema", "openpyxl", "githubkit"]
 
 
 @pytest.mark.slow

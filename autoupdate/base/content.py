@@ -8,6 +8,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from msgspec import Struct
+
 from autoupdate.base.errors import UpdateError
 from autoupdate.base.limits import Limit
 
@@ -29,13 +31,12 @@ class Pointer:
         return self.md5.endswith(".dir")
 
 
-@dataclass(frozen=True)
-class Content:
+class Content(Struct, frozen=True):
     """A file or folder on this machine, already hashed."""
 
     path: Path
     pointer: Pointer
-    files: Mapping[str, str] = field(default_factory=dict)  # A folder's MD5s, by relative path.
+    files: Mapping[str, str] = {}  # A folder's MD5s, by relative path.
 
 
 def digest(value: object) -> str:

@@ -4,7 +4,6 @@ import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -14,6 +13,7 @@ import urllib3
 from botocore import UNSIGNED
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError, HTTPClientError, IncompleteReadError, NoCredentialsError
+from msgspec import Struct
 
 from autoupdate.base import redact
 from autoupdate.base.errors import UpdateError
@@ -25,8 +25,7 @@ CUT_OFF = (HTTPClientError, IncompleteReadError, urllib3.exceptions.HTTPError)  
 _creating = threading.Lock()
 
 
-@dataclass(frozen=True)
-class Account:
+class Account(Struct, frozen=True):
     """Whatever is left out comes from boto3's usual places."""
 
     endpoint: str | None = None

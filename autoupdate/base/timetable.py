@@ -3,12 +3,12 @@
 import heapq
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from itertools import groupby, islice, pairwise
 from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
+from msgspec import Struct
 
 FREQUENCIES = {
     "hourly": "0 * * * *",
@@ -50,8 +50,7 @@ def check_duration(value: object) -> str:
     return text
 
 
-@dataclass(frozen=True)
-class Schedule:
+class Schedule(Struct, frozen=True):
     timing: str  # A frequency or a cron line.
     timezone: str = "UTC"
 

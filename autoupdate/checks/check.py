@@ -1,10 +1,11 @@
 """What a check is, and what it is given."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import chain
 from typing import Literal
+
+from msgspec import Struct, field
 
 from autoupdate.base import clock
 from autoupdate.checks.history import History
@@ -16,16 +17,14 @@ from autoupdate.tables.rules import Rules
 Action = Literal["hold", "allow", "fail"]
 
 
-@dataclass(frozen=True)
-class Policy:
+class Policy(Struct, frozen=True):
     """What the user set under `checks`. Whatever is left out has its default."""
 
-    actions: Mapping[str, Action] = field(default_factory=dict)
-    limits: Mapping[str, float] = field(default_factory=dict)
+    actions: Mapping[str, Action] = {}
+    limits: Mapping[str, float] = {}
 
 
-@dataclass(frozen=True)
-class Judging:
+class Judging(Struct, frozen=True):
     """All that a verdict depends on, other than the two versions."""
 
     rules: Rules = field(default_factory=Rules)
@@ -44,18 +43,16 @@ class Judging:
         return [*keys, *self.rules.ignore_columns, *self.rules.ignore_members, *self.expect.names(), *ruled]
 
 
-@dataclass(frozen=True, kw_only=True)
-class Case(Judging):
+class Case(Judging, frozen=True, kw_only=True):
     comparison: Comparison
 
 
-@dataclass(frozen=True)
-class Check:
+class Check(Struct, frozen=True):
     """One kind of hold. With neither function, it is raised while a file is read or a proposal is made."""
 
     name: str
     summary: str  # For the manual's table, and for editors.
     on_table: Callable[[TableDiff, Measures, Case], Iterable[Finding]] | None = None  # For each changed table.
     on_whole: Callable[[Case], Iterable[Finding]] | None = None
-    limits: Mapping[str, float] = field(default_factory=dict)  # Shares that the user may set, with their defaults.
-    parts: Mapping[str, str] = field(default_factory=dict)  # Patterns with a setting of their own, and their summaries.
+    limits: Mapping[str, float] = {}  # Shares that the user may set, with their defaults.
+    parts: Mapping[str, str] = {}  # Patterns with a setting of their own, and their summaries.

@@ -1,10 +1,11 @@
 """What is remembered of a snapshot's accepted versions: counts and ratios, under digests of their names."""
 
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from autoupdate.base.content import digest
+from autoupdate.base.records import replace
 from autoupdate.compare.differences import Comparison, Finding, TableDiff
 from autoupdate.compare.wanted import remembered_key
 

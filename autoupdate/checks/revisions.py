@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 
+from autoupdate.base.records import replace
 from autoupdate.checks.check import Case, Check
 from autoupdate.checks.emptied_column import emptied_columns
 from autoupdate.checks.phrases import of_rows, times

@@ -1,9 +1,11 @@
 """Measures a new version, runs the checks, and weighs what they find. Every command reaches its verdict here."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
+from msgspec.structs import asdict
+
+from autoupdate.base.records import replace
 from autoupdate.checks.check import Case, Judging
 from autoupdate.checks.history import lesson_of, table_id
 from autoupdate.checks.registry import CHECKS
@@ -38,7 +40,7 @@ def judge(comparison: Comparison, judging: Judging) -> Comparison:
     findings = list(comparison.findings)
     is_open = not comparison.same and comparison.verdict != "fail"
     if is_open:
-        findings += _found(Case(**vars(judging), comparison=comparison))
+        findings += _found(Case(**asdict(judging), comparison=comparison))
     findings = [weighed(finding, judging) for finding in findings]
     findings.sort(key=lambda finding: (_GRAVITY.index(finding.verdict), _ORDER.get(finding.check, len(_ORDER))))
     return replace(

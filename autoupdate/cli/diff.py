@@ -3,13 +3,13 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from autoupdate.base.errors import SetupError
+from autoupdate.base.records import replace
 from autoupdate.cli.judging_options import judging_options, typed_names, with_flags
 
 if TYPE_CHECKING:

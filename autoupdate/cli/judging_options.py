@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from autoupdate.base.records import replace
 from autoupdate.cli.reading_options import reading_options
 
 if TYPE_CHECKING:

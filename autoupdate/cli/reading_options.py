@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Callable
-from dataclasses import fields
 from typing import Any
 
 import click
@@ -25,7 +24,7 @@ def reading_options(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def with_read(*arguments: Any, **options: Any) -> None:
-        flags = {field.name: options.pop(field.name) for field in fields(Reading)}
+        flags = {name: options.pop(name) for name in Reading.__struct_fields__}
         command(*arguments, read={key: value for key, value in flags.items() if value is not None}, **options)
 
     decorated: Callable[..., None] = with_read

@@ -1,10 +1,10 @@
 """`log`: an update's runs, its snapshots' versions, and the history of one row."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 import click
+from msgspec.structs import asdict
 
 from autoupdate.base.escape import inert_json
 from autoupdate.cli.shared import json_option, name_argument, short_time

@@ -2,13 +2,14 @@
 
 import posixpath
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from msgspec import Struct
 from pydantic import ValidationError
 
 from autoupdate.base.errors import SetupError, UpdateError
+from autoupdate.base.records import replace
 from autoupdate.commands import keeping
 from autoupdate.commands.working_tree import inside_root, read_document, write_document
 from autoupdate.snapshot.dependents import overlap, stages_in
@@ -26,19 +27,17 @@ from autoupdate.workspace.checkout import Checkout
 from autoupdate.workspace.lookup import find_update, from_root
 
 
-@dataclass(frozen=True)
-class Addition:
+class Addition(Struct, frozen=True):
     """One snapshot to add. Paths are as typed."""
 
     target: str | Path
-    block: Mapping[str, Any] = field(default_factory=dict)  # Its settings, other than `name` and `script`.
+    block: Mapping[str, Any] = {}  # Its settings, other than `name` and `script`.
     script: Path | None = None
     adopts: bool = False  # The person named this very file, so it may be one that exists.
     note: str = ""  # What a look at its address showed.
 
 
-@dataclass(frozen=True)
-class Choices:
+class Choices(Struct, frozen=True):
     """What holds for every snapshot of one call."""
 
     name: str | None = None
@@ -46,8 +45,7 @@ class Choices:
     public: bool | None = None
 
 
-@dataclass(frozen=True)
-class Added:
+class Added(Struct, frozen=True):
     document: Document
     snapshots: tuple[Snapshot, ...]
 

@@ -3,11 +3,13 @@
 import json
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
+from msgspec import Struct
+
 from autoupdate.base.content import hash_path
+from autoupdate.base.records import replace
 from autoupdate.checks.check import Judging
 from autoupdate.checks.history import figures_of
 from autoupdate.checks.verdict import assess
@@ -17,8 +19,7 @@ from autoupdate.compare.wanted import Wanted
 _OFTEN = 0.2  # A hold on this share of the updates is not worth reading.
 
 
-@dataclass(frozen=True)
-class PastVersion:
+class PastVersion(Struct, frozen=True):
     label: str
     path: Path
     name: str  # Gives its format.

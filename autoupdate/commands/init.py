@@ -4,9 +4,10 @@ import json
 import os
 import posixpath
 import re
-from dataclasses import dataclass, field
 from importlib import metadata, resources
 from pathlib import Path
+
+from msgspec import Struct
 
 from autoupdate.base.errors import SetupError
 from autoupdate.base.redact import safe_url
@@ -23,10 +24,9 @@ _DVC_PLUG_INS = {name: name for name in ("gs", "azure", "gdrive", "ssh", "oss", 
 _DVC_PLUG_INS["webdavs"] = "webdav"
 
 
-@dataclass
-class Report:
-    done: list[str] = field(default_factory=list)
-    to_do: list[str] = field(default_factory=list)
+class Report(Struct):
+    done: list[str] = []
+    to_do: list[str] = []
 
 
 def workflow(name: str, action: str) -> str:

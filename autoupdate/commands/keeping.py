@@ -1,11 +1,11 @@
 """Where a snapshot's data is kept, in git or in a store, and `move`, which changes that."""
 
 from contextlib import suppress
-from dataclasses import replace
 
 from autoupdate.base.content import Content, hash_path, pointer_of
 from autoupdate.base.disk import copy
 from autoupdate.base.errors import Error, SetupError, UpdateError
+from autoupdate.base.records import replace
 from autoupdate.commands import retrieve
 from autoupdate.commands.versions import load
 from autoupdate.commands.working_tree import inside_root, read_document, write_data, write_document

@@ -1,11 +1,11 @@
 """`pull` and `restore`: bringing a version into the working tree."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from autoupdate.base.content import Content, hash_path, matches
 from autoupdate.base.errors import UpdateError
+from autoupdate.base.records import replace
 from autoupdate.commands.versions import at_revision, load, past_versions
 from autoupdate.commands.working_tree import inside_root, read_document, write_data, write_document
 from autoupdate.git.tree import Tree

@@ -1,9 +1,11 @@
 """Checks the data behind any change to `.dvc` files, ours or a person's. It runs nothing from the repository."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
 
 from autoupdate.base.errors import Error, SetupError, UpdateError
+from autoupdate.base.records import replace
 from autoupdate.commands.review_acceptance import Acceptance, acceptance, lift_hold, restore_hold
 from autoupdate.commands.review_event import PullRequestEvent
 from autoupdate.commands.review_past import Past
@@ -29,8 +31,7 @@ _FORK = (
 _COMMAND_NOT_RUN = Finding("note", "expect", "`review` does not run `expect.command`; the run that proposes data does.")
 
 
-@dataclass(frozen=True)
-class Review:
+class Review(Struct, frozen=True):
     members: Sequence[Member]
     errors: Sequence[str]  # Of files that can't be read at all.
     acceptance: Acceptance

@@ -1,7 +1,8 @@
 """The label `autoupdate:accept` in a review. It covers the data that was there when it was added, and no other."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from autoupdate.base import log
 from autoupdate.base.errors import Error
@@ -18,8 +19,7 @@ from autoupdate.workspace.checkout import Checkout
 _ADVICE = "If this data is right too, remove the label and add it again."
 
 
-@dataclass(frozen=True)
-class Acceptance:
+class Acceptance(Struct, frozen=True):
     given: bool
     why_not: str = ""  # Set if the label is there and doesn't count.
 

@@ -1,7 +1,8 @@
 """What the workflow's event says of the pull request under review."""
 
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from autoupdate.model.results import ACCEPT
 from autoupdate.workspace.checkout import actions_event
@@ -9,8 +10,7 @@ from autoupdate.workspace.checkout import actions_event
 _LABEL_CHANGES = ("unlabeled", "label_updated", "label_cleared")  # The last two are Gitea's.
 
 
-@dataclass(frozen=True)
-class PullRequestEvent:
+class PullRequestEvent(Struct, frozen=True):
     """Outside a workflow, all of it is empty."""
 
     number: int | None

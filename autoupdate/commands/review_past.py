@@ -1,10 +1,10 @@
 """What the nightly run knows of a snapshot's past, so that a review reaches the same verdict."""
 
-from dataclasses import replace
 from functools import cached_property
 
 from autoupdate.base import log
 from autoupdate.base.errors import Error, SetupError
+from autoupdate.base.records import replace
 from autoupdate.checks.check import Judging
 from autoupdate.checks.rollback import version_of
 from autoupdate.git.remote import Remote

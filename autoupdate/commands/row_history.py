@@ -2,12 +2,14 @@
 
 import csv
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
 from typing import Literal
+
+from msgspec import Struct
 
 from autoupdate.base import log
 from autoupdate.base.content import Content
 from autoupdate.base.errors import SetupError, UpdateError
+from autoupdate.base.records import replace
 from autoupdate.base.redact import redact
 from autoupdate.commands.versions import Version, oldest_first, past_versions, proposed_commits
 from autoupdate.compare import Comparison
@@ -23,15 +25,13 @@ Cells = Mapping[str, str | None]  # By column.
 _MOST_MISSES = 3  # After so many versions in a row, the store is taken to be out of reach.
 
 
-@dataclass(frozen=True)
-class CellChange:
+class CellChange(Struct, frozen=True):
     column: str
     old: str | None
     new: str | None
 
 
-@dataclass(frozen=True)
-class RowEvent:
+class RowEvent(Struct, frozen=True):
     version: Version
     table: str
     kind: Literal["present", "added", "revised", "removed"]  # "present" in the oldest version that was read.

@@ -5,11 +5,11 @@ import re
 import shlex
 import tempfile
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
+from msgspec import Struct
 from pydantic import ValidationError
 
 from autoupdate.base.errors import SetupError, UpdateError
@@ -30,12 +30,11 @@ _PAGES = (".html", ".htm")
 _MOST_CHOICES = 30
 
 
-@dataclass(frozen=True)
-class SourceAddress:
+class SourceAddress(Struct, frozen=True):
     """One address, and what the person said about it."""
 
     url: str
-    block: Mapping[str, Any] = field(default_factory=dict)  # More settings, such as `link`.
+    block: Mapping[str, Any] = {}  # More settings, such as `link`.
     path: str | None = None  # A file that may exist already.
     to: str | None = None  # A new file, or the folder for it.
     arcgis: bool = False

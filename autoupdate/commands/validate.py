@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from autoupdate.base import clock
 from autoupdate.base.errors import UpdateError
@@ -22,8 +23,7 @@ from autoupdate.store.config import NO_STORE
 from autoupdate.workspace.checkout import Checkout
 
 
-@dataclass(frozen=True)
-class Problem:
+class Problem(Struct, frozen=True):
     level: Literal["error", "warning", "fixed"]
     message: str
 

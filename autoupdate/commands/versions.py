@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import islice
 from pathlib import Path
 
+from msgspec import Struct
+
 from autoupdate.base import log
 from autoupdate.base.content import Content, Pointer, hash_path, matches
 from autoupdate.base.errors import SetupError, UpdateError
+from autoupdate.base.records import replace
 from autoupdate.git.tree import Tree
 from autoupdate.snapshot.document import Document
 from autoupdate.snapshot.update import BRANCH_PREFIX, SAVED_PREFIX, Output, Snapshot, counterpart
@@ -17,8 +19,7 @@ from autoupdate.workspace.checkout import Checkout, open_checkout
 from autoupdate.workspace.lookup import find_snapshot
 
 
-@dataclass(frozen=True)
-class Version:
+class Version(Struct, frozen=True):
     commit: str
     time: datetime
     subject: str
@@ -34,8 +35,7 @@ class Version:
         return self.commit[:10]
 
 
-@dataclass(frozen=True)
-class StoredPair:
+class StoredPair(Struct, frozen=True):
     old: Path | None
     new: Path
     name: str
@@ -43,8 +43,7 @@ class StoredPair:
     snapshot: Snapshot
 
 
-@dataclass(frozen=True)
-class _Change:
+class _Change(Struct, frozen=True):
     commit: str
     time: datetime
     subject: str

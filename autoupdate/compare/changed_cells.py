@@ -2,8 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from autoupdate.compare.delta import ADDED, REMOVED, REVISED, Delta
 from autoupdate.compare.relations import cells
@@ -18,8 +19,7 @@ _RECENT_SHARE, _FEWEST_RECENT, _MOST_RECENT = 0.15, 2, 30
 Texts = Sequence[str | None]
 
 
-@dataclass(frozen=True)
-class RevisedCells:
+class RevisedCells(Struct, frozen=True):
     """Some revised cells of one column, as lists of equal length."""
 
     total: int  # Of which these are a sample.
@@ -30,8 +30,7 @@ class RevisedCells:
     recent: Sequence[bool] = ()
 
 
-@dataclass(frozen=True)
-class WholeRows:
+class WholeRows(Struct, frozen=True):
     """Some added or removed rows, by column."""
 
     total: int

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 from autoupdate.base.errors import UpdateError
+from autoupdate.base.records import replace
 from autoupdate.compare.differences import Comparison, FileDiff, Finding, quoted, web_page_finding
 from autoupdate.compare.member import Tally, unchanged
 from autoupdate.compare.pairing import across_releases

@@ -1,6 +1,6 @@
 """What the engine's table `delta` holds: how many rows and cells differ, and which keys are gone."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from autoupdate.compare.differences import Cells, RowCounts
 from autoupdate.compare.joining import Key, relabelled, store_delta
@@ -12,8 +12,7 @@ REVISED, ADDED, REMOVED = "(in_old and in_new)", "(not in_old)", "(not in_new)"
 EXAMPLES = 10
 
 
-@dataclass(frozen=True)
-class Delta:
+class Delta(Struct, frozen=True):
     pair: Pair
     key: Key
     has_repeats: bool  # Then the table `repeats` has each such key (or whole row), with `old_count` and `new_count`.

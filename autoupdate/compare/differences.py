@@ -2,9 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
+from msgspec import Struct, field
+from msgspec.structs import asdict
+
+from autoupdate.base.records import replace
 from autoupdate.base.redact import excerpt
 from autoupdate.compare.exhibits import Charts, ColumnProfile, Listing, RowGroup
 from autoupdate.compare.expectations import Breach
@@ -14,8 +17,7 @@ Verdict = Literal["pass", "hold", "fail"]
 Cells = tuple[str | None, ...]
 
 
-@dataclass(frozen=True)
-class Finding:
+class Finding(Struct, frozen=True):
     """`message` never holds a cell value; `values` may. Names taken from the data stand in “quotes”."""
 
     verdict: Literal["fail", "hold", "note"]
@@ -70,8 +72,7 @@ def label(key: Cells) -> str:
     return ", ".join(cell or "(empty)" for cell in key)
 
 
-@dataclass(frozen=True)
-class RowCounts:
+class RowCounts(Struct, frozen=True):
     old: int
     new: int
     added: int = 0
@@ -79,8 +80,7 @@ class RowCounts:
     changed: int = 0
 
 
-@dataclass(frozen=True)
-class MovedColumn:
+class MovedColumn(Struct, frozen=True):
     """A column with revised cells. For numbers, the changes are relative: 0.05 is a rise of 5%."""
 
     name: str
@@ -89,8 +89,7 @@ class MovedColumn:
     largest_change: float | None = None  # That of the largest move, for which a base near zero counts for less.
 
 
-@dataclass(frozen=True)
-class Revision:
+class Revision(Struct, frozen=True):
     key: Cells
     column: str
     old: str | None
@@ -100,8 +99,7 @@ class Revision:
     is_move: bool = False  # From one number to another.
 
 
-@dataclass(frozen=True)
-class TableDiff:
+class TableDiff(Struct, frozen=True):
     name: str
     rows: RowCounts
     columns: tuple[str, ...]  # Those compared.
@@ -166,15 +164,13 @@ class TableDiff:
         return result
 
 
-@dataclass(frozen=True)
-class LineDiff:
+class LineDiff(Struct, frozen=True):
     added: int
     removed: int
     excerpt: str  # The start of a unified diff.
 
 
-@dataclass(frozen=True)
-class FileDiff:
+class FileDiff(Struct, frozen=True):
     """A file with no table that we could read. A size is None where the file is absent."""
 
     name: str
@@ -188,8 +184,7 @@ class FileDiff:
         return {"name": self.name, "compared_by": "lines" if lines else "bytes", "size": size, "lines": lines}
 
 
-@dataclass(frozen=True)
-class Comparison:
+class Comparison(Struct, frozen=True):
     same: bool = False
     findings: tuple[Finding, ...] = ()
     tables: tuple[TableDiff, ...] = ()

@@ -1,7 +1,8 @@
 """What a report puts before the reader: groups of rows, examples, series and profiles. No check reads these."""
 
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from autoupdate.compare.measures import Count
 
@@ -10,8 +11,7 @@ Texts = tuple[str | None, ...]
 Point = tuple[str, float | None, float | None]  # A period, its old value and its new value.
 
 
-@dataclass(frozen=True)
-class RowGroup:
+class RowGroup(Struct, frozen=True):
     """The entities that had rows changed in one way, over the same stretch of periods."""
 
     change: RowChange
@@ -21,8 +21,7 @@ class RowGroup:
     last: str = ""
 
 
-@dataclass(frozen=True)
-class ChangedRow:
+class ChangedRow(Struct, frozen=True):
     change: RowChange
     old: Texts  # Empty for an added row,
     new: Texts  # as this is for a removed one.
@@ -30,8 +29,7 @@ class ChangedRow:
     largest_change: float | None = None
 
 
-@dataclass(frozen=True)
-class Listing:
+class Listing(Struct, frozen=True):
     """Some of the changed rows, in some of the columns."""
 
     columns: tuple[str, ...] = ()
@@ -42,8 +40,7 @@ class Listing:
         return [row.new or row.old for row in self.rows if row.change == change]
 
 
-@dataclass(frozen=True)
-class Series:
+class Series(Struct, frozen=True):
     column: str  # Empty where the periods are columns, and those have no other name.
     entity: str  # Empty if the table has one series for each column.
     points: tuple[Point, ...]
@@ -51,8 +48,7 @@ class Series:
     is_mean: bool = False  # Some points stand for several rows.
 
 
-@dataclass(frozen=True)
-class Charts:
+class Charts(Struct, frozen=True):
     axis: str = ""  # The column along the bottom. Empty where the periods are columns.
     series: tuple[Series, ...] = ()  # The most surprising first.
     is_complete: bool = True  # Whether all changed series are here.
@@ -60,16 +56,14 @@ class Charts:
     unusable: tuple[str, ...] = ()  # Columns that the `chart` setting names, and that both versions don't have.
 
 
-@dataclass(frozen=True)
-class Profile:
+class Profile(Struct, frozen=True):
     nulls: int
     distinct: int
     least: str | None
     greatest: str | None
 
 
-@dataclass(frozen=True)
-class ColumnProfile:
+class ColumnProfile(Struct, frozen=True):
     name: str
     old: Profile | None
     new: Profile | None

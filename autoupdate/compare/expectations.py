@@ -3,9 +3,10 @@
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
+
+from msgspec import Struct
 
 from autoupdate.tables.values import is_missing
 
@@ -21,8 +22,7 @@ _TYPES = {
 TYPES = ("string", "number", "date", "datetime", "any", *_TYPES)
 
 
-@dataclass(frozen=True)
-class ColumnRule:
+class ColumnRule(Struct, frozen=True):
     required: bool = False
     unique: bool = False
     type: str = "any"
@@ -127,16 +127,14 @@ def _float(text: str) -> float | None:
     return None
 
 
-@dataclass(frozen=True)
-class TableRules:
-    columns: Mapping[str, ColumnRule] = field(default_factory=dict)
+class TableRules(Struct, frozen=True):
+    columns: Mapping[str, ColumnRule] = {}
     fewest_rows: int | None = None
     most_rows: int | None = None
     primary_key: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class Expectations:
+class Expectations(Struct, frozen=True):
     """Pairs of a table's name and its rules. Rules with no name go to every table that has their column."""
 
     tables: tuple[tuple[str, TableRules], ...] = ()
@@ -147,7 +145,6 @@ class Expectations:
         return list(dict.fromkeys(listed))
 
 
-@dataclass(frozen=True)
-class Breach:
+class Breach(Struct, frozen=True):
     sentence: str
     examples: tuple[str, ...] = ()

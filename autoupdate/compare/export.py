@@ -2,8 +2,9 @@
 
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from autoupdate.compare.delta import Delta
 from autoupdate.compare.listings import CHANGE, either
@@ -12,8 +13,7 @@ from autoupdate.tables.engine import Session, identifier, literal, parquet_scan
 FORMATS = {".csv": "format csv, header", ".tsv": "format csv, header, delimiter '\t'", ".parquet": "format parquet"}
 
 
-@dataclass(frozen=True)
-class _Part:
+class _Part(Struct, frozen=True):
     """One table's changed rows. Its file has the columns `change`, p0, p1…"""
 
     path: Path

@@ -1,7 +1,6 @@
 """Reads a table that has no other version as we read a pair: its key, period and entities, and a few rows."""
 
-from dataclasses import replace
-
+from autoupdate.base.records import replace
 from autoupdate.compare.delta import find_delta
 from autoupdate.compare.differences import TableDiff
 from autoupdate.compare.exhibits import ChangedRow, Listing

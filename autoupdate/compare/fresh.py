@@ -2,10 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
 from itertools import pairwise
 from statistics import median
 
+from msgspec import Struct
+
+from autoupdate.base.records import replace
 from autoupdate.compare.changed_cells import MOST_CELLS, Texts, WholeRows, series_of
 from autoupdate.compare.column_names import stem
 from autoupdate.compare.delta import Delta
@@ -22,8 +24,7 @@ _FAR_FROM_OTHER_ROWS = 20
 _STEPS = 10  # A steady series is out of line sooner: after so many of its largest step, and half its size.
 
 
-@dataclass(frozen=True)
-class _Series:
+class _Series(Struct, frozen=True):
     """One entity's cells in one column."""
 
     earlier: Texts

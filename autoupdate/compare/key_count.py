@@ -5,7 +5,8 @@ Reading a large file is most of a diff's cost. So the new one is read once here,
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from autoupdate.compare.joining import Key, store_delta
 from autoupdate.compare.periods import Dating
@@ -15,8 +16,7 @@ from autoupdate.tables.raw import blocks
 __all__ = ["Key", "KeyCount", "count_keys"]
 
 
-@dataclass(frozen=True)
-class KeyCount:
+class KeyCount(Struct, frozen=True):
     key: Key  # Empty where rows compare as a multiset.
     old_rows: int
     new_rows: int

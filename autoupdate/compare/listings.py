@@ -1,9 +1,9 @@
 """The changed rows as a reader wants them: grouped by entity and period, and listed with the telling columns first."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
+from autoupdate.base.records import replace
 from autoupdate.compare.delta import ADDED, EXAMPLES, REMOVED, REVISED, Delta
 from autoupdate.compare.exhibits import ChangedRow, Listing, RowChange, RowGroup
 from autoupdate.compare.measures import Count

@@ -4,30 +4,28 @@ In a large change, counts of cells are estimated from an even sample of the diff
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+
+from msgspec import Struct
 
 from autoupdate.tables.table import Geometry
 
 
-@dataclass(frozen=True)
-class Count:
+class Count(Struct, frozen=True):
     """How many there are of something, and a few of them. The examples are values from the data."""
 
     count: int = 0
     examples: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class Kinds:
+class Kinds(Struct, frozen=True):
     """The cells of a whole column."""
 
     filled: int
     texts: int
 
 
-@dataclass(frozen=True)
-class ColumnKinds:
+class ColumnKinds(Struct, frozen=True):
     """A column that may have been emptied, or turned to text."""
 
     name: str
@@ -36,8 +34,7 @@ class ColumnKinds:
     new_text: str = ""  # One such cell.
 
 
-@dataclass(frozen=True)
-class Span:
+class Span(Struct, frozen=True):
     """The periods of both versions, as [first, last] in ISO form. None for a version that has none."""
 
     columns: tuple[str, ...]  # Empty where each period is a column of its own.
@@ -64,8 +61,7 @@ class Span:
         return self.is_series or not self.columns
 
 
-@dataclass(frozen=True)
-class Entities:
+class Entities(Struct, frozen=True):
     """The things that the rows are about, such as countries. Examples are their names."""
 
     columns: tuple[str, ...]
@@ -74,8 +70,7 @@ class Entities:
     in_added_periods: int = 0
 
 
-@dataclass(frozen=True)
-class Vanished:
+class Vanished(Struct, frozen=True):
     """Values of some columns that lost all their rows, of which each had several."""
 
     columns: tuple[str, ...]
@@ -83,8 +78,7 @@ class Vanished:
     rows: int
 
 
-@dataclass(frozen=True)
-class Shifted:
+class Shifted(Struct, frozen=True):
     """Entities whose whole series moved, apart from the others."""
 
     names: Count
@@ -93,8 +87,7 @@ class Shifted:
     columns: int = 1  # Several where an entity is one row. Then only the first of them tells of it.
 
 
-@dataclass(frozen=True)
-class Revised:
+class Revised(Struct, frozen=True):
     """What became of the accepted values of one column. A move of 2 is a doubling or a halving."""
 
     name: str
@@ -115,8 +108,8 @@ class Revised:
     at_ratio: int = 0  # Cells that have just that ratio; 0 unless most of those that moved share it.
     scale: float = 1  # The typical new size over the typical old one.
     total_ratio: float = 1  # New over old, on average over all rows.
-    moved: Mapping[float, int] = field(default_factory=dict)  # Cells that moved at least so far.
-    settled_moved: Mapping[float, int] = field(default_factory=dict)  # The same, without the recent periods.
+    moved: Mapping[float, int] = {}  # Cells that moved at least so far.
+    settled_moved: Mapping[float, int] = {}  # The same, without the recent periods.
     leapt: Count = Count()  # Cells that moved a hundredfold, to far outside the column's range.
     leap_ratio: float = 1  # In the typical cell that moved far.
     shifted: Shifted | None = None
@@ -124,8 +117,7 @@ class Revised:
     backdated: int = 0  # Dates that are now earlier.
 
 
-@dataclass(frozen=True)
-class Fresh:
+class Fresh(Struct, frozen=True):
     """The new values of one column, beside the last ones of their own series."""
 
     name: str
@@ -139,8 +131,7 @@ class Fresh:
     swapped_with: str = ""
 
 
-@dataclass(frozen=True)
-class Garbling:
+class Garbling(Struct, frozen=True):
     """New cells of one column whose text looks damaged."""
 
     name: str
@@ -152,8 +143,7 @@ class Garbling:
     dates_missing: int = 0
 
 
-@dataclass(frozen=True)
-class Measures:
+class Measures(Struct, frozen=True):
     keys_lost: int = 0
     duplicates: Count = Count()
     repeated_headers: int = 0

@@ -1,9 +1,11 @@
 """Compares two versions of one plain file: a whole snapshot, or one member of an archive or folder."""
 
-from dataclasses import dataclass, field, replace
 from itertools import islice
 
+from msgspec import Struct
+
 from autoupdate.base.errors import Error
+from autoupdate.base.records import replace
 from autoupdate.compare.differences import FileDiff, Finding, RowCounts, TableDiff, quoted, web_page_finding
 from autoupdate.compare.lines import line_diff
 from autoupdate.compare.stamps import Noise, find_noise
@@ -23,19 +25,18 @@ _LONGEST_MESSAGE = 3  # Rows.
 _NOTHING = Remainder(0, 1, b"")
 
 
-@dataclass
-class Tally:
+class Tally(Struct):
     """Gathers what the members of one comparison show."""
 
     request: Request
     in_container: bool
-    findings: list[Finding] = field(default_factory=list)
-    tables: list[TableDiff] = field(default_factory=list)
-    files: list[FileDiff] = field(default_factory=list)
-    noise: list[Noise | None] = field(default_factory=list)
-    columns: set[str] = field(default_factory=set)  # Of both versions, ignored ones too.
-    old_names: set[str] = field(default_factory=set)  # Of the last version's members and tables.
-    keys_unused: dict[tuple[str, ...], bool] = field(default_factory=dict)
+    findings: list[Finding] = []
+    tables: list[TableDiff] = []
+    files: list[FileDiff] = []
+    noise: list[Noise | None] = []
+    columns: set[str] = set()  # Of both versions, ignored ones too.
+    old_names: set[str] = set()  # Of the last version's members and tables.
+    keys_unused: dict[tuple[str, ...], bool] = {}
 
     def add(self, old: DataFile | None, new: DataFile) -> None:
         if is_web_page(new.path, new.name) and not self._may_be_page(old, new):

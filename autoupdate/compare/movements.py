@@ -2,8 +2,10 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
 
+from msgspec import Struct
+
+from autoupdate.base.records import replace
 from autoupdate.compare.delta import EXAMPLES, REVISED, Delta, revised_in
 from autoupdate.compare.differences import MovedColumn, Revision, label, shorten
 from autoupdate.compare.distance import floor_for
@@ -45,16 +47,14 @@ def _change(old: str, new: str) -> str:
     return f"(({new} - {old}) / (case when abs({old}) > 1e-150 then abs({old}) end))"
 
 
-@dataclass(frozen=True)
-class _Figures:
+class _Figures(Struct, frozen=True):
     numbers: int = 0  # Revised cells that were a number, and now are another.
     size: float = 0  # Of the largest move.
     median_change: float | None = None
     largest_change: float | None = None
 
 
-@dataclass(frozen=True)
-class _Candidate:
+class _Candidate(Struct, frozen=True):
     revision: Revision
     size: float
     entity: str

@@ -5,8 +5,9 @@ The engine's table `periods` then has each period's `text`, its start as `time`,
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from datetime import datetime
+
+from msgspec import Struct
 
 from autoupdate.compare import column_names
 from autoupdate.compare.relations import Pair
@@ -23,8 +24,7 @@ _PARTS: tuple[tuple[tuple[Callable[[str], object], str], ...], ...] = (
 _WIDEST_SEARCH = 40  # In a wider table, later columns must be named like a time.
 
 
-@dataclass(frozen=True)
-class Dating:
+class Dating(Struct, frozen=True):
     """One column, or a year and its smaller parts, with the spellings that its cells could have."""
 
     columns: tuple[int, ...]
@@ -38,8 +38,7 @@ class Dating:
         return f"({first}{''.join(parts)})"
 
 
-@dataclass(frozen=True)
-class Period:
+class Period(Struct, frozen=True):
     dating: Dating
     spelling: Spelling
 

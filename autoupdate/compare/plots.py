@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from datetime import datetime
+
+from msgspec import Struct
 
 from autoupdate.compare.column_names import is_time_name, stem
 from autoupdate.compare.delta import Delta
@@ -14,8 +15,7 @@ from autoupdate.compare.spellings import Grain, iso
 from autoupdate.compare.wanted import ChartChoice
 
 
-@dataclass(frozen=True)
-class Plot:
+class Plot(Struct, frozen=True):
     """Columns are given by their position in the pair."""
 
     lines: Mapping[str, Sequence[int]]  # What can be drawn, the most telling first: one column, or one for each period.
@@ -26,7 +26,7 @@ class Plot:
     time: str = "text"  # and for that `text` as a time, if it is one.
     grain: Grain = "day"
     moments: int = 1  # The rows of a whole series.
-    periods: Mapping[int, str] = field(default_factory=dict)  # Of the columns that are periods.
+    periods: Mapping[int, str] = {}  # Of the columns that are periods.
 
     def label(self, time: datetime) -> str:
         return iso(time, self.grain)

@@ -5,9 +5,12 @@ Secrets are masked at once. Values, and names that no person has accepted or set
 
 import re
 from collections.abc import Collection, Iterable
-from dataclasses import fields, is_dataclass, replace
 from typing import Any
 
+from msgspec import Struct
+from msgspec.structs import asdict
+
+from autoupdate.base.records import replace
 from autoupdate.base.redact import redact
 from autoupdate.compare.differences import QUOTED_NAMES, Comparison, FileDiff, Finding, TableDiff, counted, quoted
 from autoupdate.compare.exhibits import Charts, RowGroup
@@ -74,9 +77,9 @@ def _masked(value: Any) -> Any:
         return redact(value)
     if type(value) is tuple:
         return tuple(map(_masked, value))
-    if is_dataclass(value) and not isinstance(value, type):
-        taken = (field.name for field in fields(value) if field.name not in _NOT_FROM_DATA)
-        return replace(value, **{name: _masked(getattr(value, name)) for name in taken})
+    if isinstance(value, Struct):
+        taken = {name: _masked(part) for name, part in asdict(value).items() if name not in _NOT_FROM_DATA}
+        return replace(value, **taken)  # type: ignore[type-var]
     return value
 
 

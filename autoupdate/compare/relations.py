@@ -4,9 +4,11 @@ import math
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass, field, fields, replace
 from functools import cache, cached_property, partial
 
+from msgspec import Struct
+
+from autoupdate.base.records import replace
 from autoupdate.compare.cancel import cancel
 from autoupdate.compare.cancel_unordered import cancel_unordered
 from autoupdate.compare.scans import csv_scan, line_scan, spool_scan
@@ -21,8 +23,7 @@ _FRONT = 20  # Columns that are quick to find in a line.
 SMALL_BYTES = 1 << 22  # Up to here a table is loaded once; beyond, each query scans its file.
 
 
-@dataclass(frozen=True)
-class Relation:
+class Relation(Struct, frozen=True):
     rows: str
     with_blanks: str  # The same with any rows of empty cells, which spares a query the columns that it doesn't name.
     file: Lines | None = None  # Where the engine reads it in place.
@@ -52,8 +53,7 @@ class Relation:
 Leftovers = tuple[Relation, Relation]  # The old and the new rows that did not cancel.
 
 
-@dataclass
-class Pair:
+class Pair(Struct, dict=True):
     session: Session
     names: tuple[str, ...]  # The shared columns come first; one that a side lacks is null there.
     shared: range
@@ -61,7 +61,7 @@ class Pair:
     new: Relation  # The very same object as `old` where the rows are byte for byte the same.
     cancelling: Future[Leftovers | None] | None = None  # For large tables.
     cancel_unordered: Callable[[int], Leftovers | None] | None = None
-    surveyed_periods: list[str] = field(default_factory=list)  # SQL for the period that the table `survey` counts.
+    surveyed_periods: list[str] = []  # SQL for the period that the table `survey` counts.
 
     @property
     def gone(self) -> str:
@@ -133,11 +133,10 @@ def spooled(table: Table, scratch: Scratch) -> Table:
     spool.extend(rows())
     columns = (*table.columns, BEYOND_HEADER) if long_rows else table.columns
     staged = replace(table, columns=columns, source=spool.lines, count=spool.count)
-    return _Spooled(**{each.name: getattr(staged, each.name) for each in fields(Table)}, ragged=(long_rows, short_rows))
+    return _Spooled(**{name: getattr(staged, name) for name in Table.__struct_fields__}, ragged=(long_rows, short_rows))
 
 
-@dataclass(frozen=True)
-class _Spooled(Table):
+class _Spooled(Table, frozen=True):
     ragged: tuple[int, int] = (0, 0)
 
 

@@ -1,7 +1,6 @@
 """Pairs a column that only got another name with its old self, so that its values are still compared."""
 
-from dataclasses import replace
-
+from autoupdate.base.records import replace
 from autoupdate.compare.sample import Sample
 from autoupdate.tables.table import Table
 

@@ -3,10 +3,10 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from math import exp, log
 from statistics import fmean, median, median_low
 
+from autoupdate.base.records import replace
 from autoupdate.compare.changed_cells import RevisedCells
 from autoupdate.compare.delta import Delta, count_of
 from autoupdate.compare.distance import (

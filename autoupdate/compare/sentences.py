@@ -1,10 +1,12 @@
 """All that can be said of one table's change. A template says only what was measured, and may be shown."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from enum import IntEnum
 from math import ceil
 
+from msgspec import Struct
+
+from autoupdate.base.records import replace
 from autoupdate.compare import wording
 from autoupdate.compare.differences import MovedColumn, TableDiff, counted, quoted, shorten
 from autoupdate.compare.exhibits import RowChange
@@ -28,8 +30,7 @@ class Rank(IntEnum):
     ASIDE = 6
 
 
-@dataclass(frozen=True, order=True)
-class Sentence:
+class Sentence(Struct, frozen=True, order=True):
     rank: Rank
     text: str
     brief: str = ""  # A few words to say in its place, where there is no room for it and it must not go unsaid.

@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from datetime import datetime
 from itertools import pairwise
+
+from msgspec import Struct
 
 from autoupdate.compare.delta import REMOVED, REVISED, Delta, count_of
 from autoupdate.compare.differences import TableDiff, shorten
@@ -22,8 +23,7 @@ _LATEST = 30  # Earlier points that tell how far a series usually steps.
 _NEW_POINT = 0.01  # The surprise of a new point that is in line. It outranks revisions too small to see.
 
 
-@dataclass(frozen=True)
-class _Room:
+class _Room(Struct, frozen=True):
     lines: int
     series: int
     points: int

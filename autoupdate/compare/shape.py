@@ -1,8 +1,9 @@
 """Works out, once, what a table is about: its period, its entities and their names, and its measurements."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import datetime
+
+from msgspec import Struct
 
 from autoupdate.compare.column_names import is_id_name, is_name_name, is_row_number_name, is_stamp_name, is_time_name
 from autoupdate.compare.delta import Delta
@@ -15,8 +16,7 @@ from autoupdate.tables.values import is_year
 _MOST_CATEGORIES = 3
 
 
-@dataclass(frozen=True)
-class Shape:
+class Shape(Struct, frozen=True):
     """Columns are given by their position in the pair."""
 
     period: Period | None

@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from statistics import median
+
+from msgspec import Struct
 
 from autoupdate.compare.delta import Delta
 from autoupdate.compare.distance import ratio_of
@@ -16,8 +17,7 @@ _MOVE, _MOVE_OF_THE_PRESENT = 1.1, 3.0
 _MOST_SUSPECTS = 500
 
 
-@dataclass(frozen=True)
-class MovedNumber:
+class MovedNumber(Struct, frozen=True):
     """A cell that was a number, and still is."""
 
     old: float

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
+
+from msgspec import Struct
 
 from autoupdate.tables.engine import literal
 from autoupdate.tables.values import YEAR
@@ -20,8 +21,7 @@ _CLOCK = r"(?:[T ,]+\d\d?:\d\d.*)?"
 _ISO = rf"{_YEAR}-\d\d-\d\d"
 
 
-@dataclass(frozen=True)
-class Spelling:
+class Spelling(Struct, frozen=True):
     """A cell that matches `pattern` is rewritten, and then read with `format`. Patterns suit Python and the engine."""
 
     grain: Grain

@@ -2,7 +2,8 @@
 
 import json
 import re
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from autoupdate.compare.column_names import is_id_name, is_row_number_name, is_stamp_name
 from autoupdate.compare.differences import TableDiff
@@ -16,8 +17,7 @@ _LONG_FRACTION = re.compile(r"\.\d{10}")
 _MAYBE_STAMP_NAME = re.compile(r"(?i)generat|export|extract|access|load|ingest|stamp|as.?of|_at$|^ts$")
 
 
-@dataclass(frozen=True)
-class Noise:
+class Noise(Struct, frozen=True):
     stamps: tuple[str, ...]
     reordered: bool
     rounding: bool = False

@@ -4,7 +4,8 @@ Pass comparisons through `privacy.shown` first. Names and values from the data s
 """
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from autoupdate.compare.differences import Comparison, FileDiff, counted, quoted
 from autoupdate.compare.sentences import Rank, Sentence, of_table
@@ -13,8 +14,7 @@ from autoupdate.compare.wording import joined, size_text
 MOST_SENTENCES = 5
 
 
-@dataclass(frozen=True)
-class _Subject:
+class _Subject(Struct, frozen=True):
     """A table or a file that changed."""
 
     name: str

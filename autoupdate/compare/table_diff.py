@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
 
+from msgspec import Struct
+
+from autoupdate.base.records import replace
 from autoupdate.compare.breaches import find_breaches
 from autoupdate.compare.delta import find_delta, lost_keys
 from autoupdate.compare.differences import RowCounts, TableDiff
@@ -33,8 +35,7 @@ from autoupdate.tables.scratch import Scratch
 from autoupdate.tables.table import Lines, Table, Unreadable
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(Struct, frozen=True):
     rules: Rules
     scratch: Scratch
     wanted: Wanted

@@ -1,7 +1,6 @@
 """Takes the cells that are within `ignore.tolerance` out of a row diff, by the rules that sameness follows."""
 
-from dataclasses import replace
-
+from autoupdate.base.records import replace
 from autoupdate.compare.delta import REVISED, Delta, find_delta
 from autoupdate.compare.key_count import KeyCount
 from autoupdate.compare.packing import Packing

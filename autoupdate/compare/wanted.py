@@ -1,8 +1,9 @@
 """What a caller wants measured, beyond what every comparison needs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
+
+from msgspec import Struct, field
 
 from autoupdate.base.content import digest
 from autoupdate.compare.expectations import Expectations
@@ -11,8 +12,7 @@ if TYPE_CHECKING:
     from autoupdate.compare.export import Export
 
 
-@dataclass(frozen=True)
-class ChartChoice:
+class ChartChoice(Struct, frozen=True):
     """The `chart` setting. What it leaves out follows from the table."""
 
     x: str = ""
@@ -24,8 +24,7 @@ class ChartChoice:
         return tuple(filter(None, (self.x, *self.y, *(self.by or ()))))
 
 
-@dataclass(frozen=True)
-class Wanted:
+class Wanted(Struct, frozen=True):
     chart: bool = True
     profile: bool = False  # All that the HTML report shows.
     chart_choice: ChartChoice = ChartChoice()

@@ -3,8 +3,9 @@
 import os
 import re
 from contextlib import suppress
-from dataclasses import dataclass
 from urllib.parse import urlsplit
+
+from msgspec import Struct
 
 from autoupdate.base import redact
 from autoupdate.base.errors import SetupError
@@ -34,8 +35,7 @@ def token_hosts(api_url: str | None) -> set[str | None]:
     return {api, api.removeprefix("api."), urlsplit(os.environ.get("GITHUB_SERVER_URL", "")).hostname}
 
 
-@dataclass(frozen=True)
-class Address:
+class Address(Struct, frozen=True):
     api_url: str
     repository: str
 

@@ -1,8 +1,9 @@
 """Which of the forge's checks on a commit have yet to pass."""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from autoupdate.forge.client import Forge
 from autoupdate.forge.transport import ForgeError
@@ -11,8 +12,7 @@ _PASSING = ("success", "neutral", "skipped")
 _AWAITING_APPROVAL = "action_required"
 
 
-@dataclass(frozen=True)
-class Workflows:
+class Workflows(Struct, frozen=True):
     """The base's workflow files that pull requests start."""
 
     ours: frozenset[str]  # They only run `autoupdate review`, which repeats the run's own checks.

@@ -1,12 +1,13 @@
 """What we ask of a forge. Everything goes by number, since Gitea's `url` fields are web pages."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from itertools import chain, count, islice, takewhile
 from typing import Any
 from urllib.parse import quote
+
+from msgspec import Struct
 
 from autoupdate.base import retries
 from autoupdate.forge.address import Address, token_for_checks
@@ -18,8 +19,7 @@ _MERGE_PATIENCE_SECONDS = 60
 _STILL_THINKING = ("Base branch was modified", "try again later")  # GitHub's and Gitea's 405 just after another merge.
 
 
-@dataclass(frozen=True)
-class Pull:
+class Pull(Struct, frozen=True):
     number: int
     url: str
     body: str

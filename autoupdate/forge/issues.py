@@ -1,14 +1,14 @@
 """Issues, of which we keep one: the dashboard. Each starts with a hidden marker that tells it from people's."""
 
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from autoupdate.forge.client import Forge
 from autoupdate.forge.transport import ForgeError
 
 
-@dataclass(frozen=True)
-class MarkedIssue:
+class MarkedIssue(Struct, frozen=True):
     number: int
     url: str
     body: str

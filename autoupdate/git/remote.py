@@ -5,9 +5,10 @@ import itertools
 import os
 import threading
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from urllib.parse import urlsplit
+
+from msgspec import Struct
 
 from autoupdate.base import redact
 from autoupdate.base.errors import SetupError
@@ -24,8 +25,7 @@ _ADVICE = {
 _numbers = itertools.count()
 
 
-@dataclass(frozen=True)
-class Move:
+class Move(Struct, frozen=True):
     ref: str
     old: str | None  # The lease: the push is refused if the ref has moved from here.
     new: str

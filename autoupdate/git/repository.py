@@ -5,9 +5,10 @@ import re
 import shutil
 import subprocess
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+
+from msgspec import Struct
 
 from autoupdate.base import clock
 from autoupdate.base.errors import SetupError, UpdateError
@@ -24,14 +25,12 @@ class GitError(UpdateError):
     pass
 
 
-@dataclass(frozen=True)
-class File:
+class File(Struct, frozen=True):
     data: bytes
     mode: str = "100644"
 
 
-@dataclass(frozen=True)
-class Merge:
+class Merge(Struct, frozen=True):
     tree: str
     conflicts: Mapping[str, Mapping[int, str]]  # Blobs by path and side: 1 the ancestor, 2 ours, 3 theirs.
 

@@ -1,19 +1,18 @@
 """What one call of `run` or `put` asks for."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec import Struct
 
-@dataclass(frozen=True)
-class Upload:
+
+class Upload(Struct, frozen=True):
     snapshot: str
     file: Path
     append: bool = False
     any_columns: bool = False
 
 
-@dataclass(frozen=True)
-class Options:
+class Options(Struct, frozen=True):
     names: tuple[str, ...] = ()
     filter: str | None = None
     shard: tuple[int, int] = (1, 1)

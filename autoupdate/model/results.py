@@ -2,12 +2,15 @@
 
 import traceback
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Literal
 
+from msgspec import Struct
+
 from autoupdate.base.content import Content, Pointer
 from autoupdate.base.errors import Error
+from autoupdate.base.records import replace
 from autoupdate.compare import Comparison, Finding
 from autoupdate.model.state import Automerge, EndedPull, Seen
 from autoupdate.model.trailers import Record
@@ -47,8 +50,7 @@ class Download:
         return version.md5 if version else None
 
 
-@dataclass(frozen=True)
-class Member:
+class Member(Struct, frozen=True):
     """A snapshot, once what was fetched has resolved to one MD5."""
 
     snapshot: Snapshot

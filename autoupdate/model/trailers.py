@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from urllib.parse import quote, unquote
+
+from msgspec import Struct
 
 from autoupdate.base.content import MD5, Pointer, digest
 from autoupdate.base.errors import UpdateError
@@ -13,8 +14,7 @@ FIRST_TRAILER = "Autoupdate-Format:"
 _TRAILER = re.compile(r"(?m)^[ \t]*Autoupdate-(\w+): (.*?)\s*$")
 
 
-@dataclass(frozen=True)
-class Entry:
+class Entry(Struct, frozen=True):
     pointer: Pointer | None
     was: str | None  # The base's MD5 at the time.
     refused: bool = False
@@ -25,10 +25,9 @@ class Entry:
         return self.pointer is not None and self.pointer.md5 != self.was
 
 
-@dataclass(frozen=True)
-class Record:
+class Record(Struct, frozen=True):
     name: str
-    entries: Mapping[str, Entry] = field(default_factory=dict)  # By snapshot key. A withdrawal has none.
+    entries: Mapping[str, Entry] = {}  # By snapshot key. A withdrawal has none.
     holds: tuple[str, ...] = ()
     basis: str = ""  # A fingerprint of the base and the settings that the checks ran against.
     folder: str | None = None  # Of a dated version.

@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from autoupdate.base.errors import UpdateError
 from autoupdate.git.repository import File, Git, Merge
@@ -10,8 +11,7 @@ from autoupdate.git.tree import Tree
 from autoupdate.proposal.files import FileChange, FileChanges
 
 
-@dataclass(frozen=True)
-class Draft:
+class Draft(Struct, frozen=True):
     commit: str
     conflicts: tuple[str, ...] = ()  # With the base, left for people.
     plain: Draft | None = None  # The same without taking in the base, for a forge that refuses the merge.
@@ -80,4 +80,5 @@ def _settle_file(
         raise _Unsettled
     if merged is None:
         return None
-    return File(change.edited(path, merged), marked.mode if marked else File.mode)
+    data = change.edited(path, merged)
+    return File(data, marked.mode) if marked else File(data)

@@ -3,7 +3,8 @@
 import glob
 import posixpath
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from autoupdate.base.content import Pointer
 from autoupdate.git.remote import Remote
@@ -12,8 +13,7 @@ from autoupdate.model.trailers import FIRST_TRAILER, Record, parse
 from autoupdate.snapshot.update import Update, file_of
 
 
-@dataclass(frozen=True)
-class Commit:
+class Commit(Struct, frozen=True):
     sha: str
     tree: str
     parents: str  # Empty where history begins, or where a shallow clone cuts it.

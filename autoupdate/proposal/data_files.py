@@ -1,7 +1,8 @@
 """The data that a proposal commits beside its pointers, for snapshots that are kept in git."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from autoupdate.base.content import Content, Pointer, pointer_of
 from autoupdate.base.errors import UpdateError
@@ -14,8 +15,7 @@ from autoupdate.snapshot.dependents import overlap
 Wanted = dict[str, File | None]  # By path. None deletes the file.
 
 
-@dataclass(frozen=True)
-class DataFiles:
+class DataFiles(Struct, frozen=True):
     base: Tree
     tip: Tree | None
     peoples_paths: frozenset[str]

@@ -1,8 +1,9 @@
 """What a pull request's description should say now."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
+
+from msgspec import Struct
 
 from autoupdate.forge.client import BODY_LIMIT
 from autoupdate.model.results import Outcome, Result
@@ -15,8 +16,7 @@ _MARKER_ROOM = 1500  # Also for the notes that a later run may add.
 _NOTICES = {body.OVERRIDDEN: markdown.OVERRIDDEN, body.OUTDATED: markdown.OUTDATED}
 
 
-@dataclass(frozen=True)
-class Description:
+class Description(Struct, frozen=True):
     result: Result
     record: Record  # What the branch says once this run is through.
     standing: ProposalState

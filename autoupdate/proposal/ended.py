@@ -5,10 +5,10 @@ import threading
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import replace
 
 from autoupdate.base.content import Pointer
 from autoupdate.base.errors import UpdateError
+from autoupdate.base.records import replace
 from autoupdate.forge import Forge, Pull
 from autoupdate.forge.budget import BudgetSpent
 from autoupdate.model.state import EndedPull

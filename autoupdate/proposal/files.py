@@ -3,9 +3,11 @@
 import posixpath
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from functools import partial
 
+from msgspec import Struct
+
+from autoupdate.base.records import replace
 from autoupdate.git.repository import File
 from autoupdate.git.tree import Tree
 from autoupdate.model.results import Member, Result
@@ -20,11 +22,10 @@ from autoupdate.snapshot.update import Output, Snapshot, file_of
 Edit = Callable[[Document], Document]
 
 
-@dataclass
-class FileChange:
+class FileChange(Struct):
     seed: File | None = None  # Used where the file is missing.
     overwrite: bool = False  # Start from `seed` in any case; with no seed, delete the file.
-    edits: list[Edit] = field(default_factory=list)
+    edits: list[Edit] = []
 
     def apply(self, path: str, current: File | None) -> File | None:
         file = current
@@ -44,8 +45,7 @@ class FileChange:
 FileChanges = Mapping[str, FileChange]
 
 
-@dataclass(frozen=True)
-class Sides:
+class Sides(Struct, frozen=True):
     """The base, and of an open branch: its tip, where it left the base, its record, and what people edited on it."""
 
     base: Tree

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 
 from autoupdate.base import log, retries
 from autoupdate.base.errors import UpdateError
+from autoupdate.base.records import replace
 from autoupdate.forge import Forge
 from autoupdate.git.remote import Remote
 from autoupdate.model.results import ACCEPT, HELD, Result

@@ -3,10 +3,12 @@
 import posixpath
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+
+from msgspec import Struct
 
 from autoupdate.base.content import Pointer, digest
 from autoupdate.base.errors import UpdateError
+from autoupdate.base.records import replace
 from autoupdate.forge import Pull
 from autoupdate.git.remote import Remote
 from autoupdate.git.tree import Tree
@@ -27,8 +29,7 @@ _REPORT_FORMAT = 2  # A report in an older format came from fewer checks, so its
 _ONE_PAGE = 50  # Of pull requests.
 
 
-@dataclass(frozen=True)
-class ProposalState:
+class ProposalState(Struct, frozen=True):
     lease: str | None = None  # Where the branch is, if it exists.
     tip: str | None = None  # Set while a proposal is open, as are the next six.
     record: Record | None = None
@@ -37,7 +38,7 @@ class ProposalState:
     private: frozenset[str] = frozenset()  # Snapshots that the branch marks `is_public: false`.
     overridden: frozenset[str] = frozenset()  # Snapshots whose pointer a person changed on the branch.
     pushed_settings: tuple[str, ...] = ()  # Files whose `autoupdate` block a person changed on the branch.
-    refused: Mapping[str, tuple[Pointer, ...]] = field(default_factory=dict)  # By snapshot key, oldest first.
+    refused: Mapping[str, tuple[Pointer, ...]] = {}  # By snapshot key, oldest first.
     reverted: frozenset[str] = frozenset()  # Snapshots whose last merged version a person took off the base.
     last_closed: Record | None = None  # The latest proposal, if people closed it.
     merged_tip: str | None = None  # Of the latest merged pull request.

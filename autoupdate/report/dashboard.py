@@ -4,10 +4,12 @@ It gives dates and never ages, and nothing of the last run, so that a quiet day 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
+from msgspec import Struct
+
 from autoupdate.base.escape import code
+from autoupdate.base.records import replace
 from autoupdate.forge.client import BODY_LIMIT
 from autoupdate.model import health, staleness
 from autoupdate.model.state import ONLY_TIME, State
@@ -30,8 +32,7 @@ _RECENT = timedelta(days=7)
 _LONG_AGO = datetime.min.replace(tzinfo=UTC)
 
 
-@dataclass(frozen=True)
-class _Entry:
+class _Entry(Struct, frozen=True):
     update: Update
     state: State
     status: str
@@ -50,8 +51,7 @@ class _Entry:
         return not self.state.waiting or (self.state.waits_for or "").startswith(ONLY_TIME)
 
 
-@dataclass(frozen=True)
-class _Table:
+class _Table(Struct, frozen=True):
     title: str
     columns: Sequence[str]
     rows: Sequence[str]

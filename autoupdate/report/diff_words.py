@@ -1,7 +1,8 @@
 """A comparison as words and small grids of text, which the Markdown, terminal and HTML reports all show."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from autoupdate.compare.differences import (
     Comparison,
@@ -22,8 +23,7 @@ class Data(str):
     """Text that comes from the data, as against our own words and figures."""
 
 
-@dataclass(frozen=True)
-class Grid:
+class Grid(Struct, frozen=True):
     title: str
     header: tuple[str, ...]
     rows: list[tuple[str, ...]]

@@ -3,10 +3,10 @@
 import re
 import textwrap
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 
 from autoupdate.base.content import Pointer
 from autoupdate.base.escape import one_line
+from autoupdate.base.records import replace
 from autoupdate.compare import Comparison, privacy
 from autoupdate.compare.story import tell_all
 from autoupdate.compare.wording import size_text

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
 from functools import cache, partial
+
+from msgspec import Struct
 
 from autoupdate.base import clock
 from autoupdate.base.errors import UpdateError
@@ -29,14 +30,13 @@ _REQUESTS_PER_MERGE = 6
 REPAIRS = (_LOST_DATA, _CHECKED_AGAIN)  # What the rest of this run is to do, and may fail at.
 
 
-@dataclass
-class Merges:
+class Merges(Struct):
     """By update name."""
 
-    merged: dict[str, Automerge] = field(default_factory=dict)
-    waits_for: dict[str, str] = field(default_factory=dict)
-    lost_data: set[str] = field(default_factory=set)
-    cut_short: set[str] = field(default_factory=set)
+    merged: dict[str, Automerge] = {}
+    waits_for: dict[str, str] = {}
+    lost_data: set[str] = set()
+    cut_short: set[str] = set()
 
 
 def merge_waiting(

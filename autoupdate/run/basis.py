@@ -1,7 +1,8 @@
 """What an update's verdict rests on, and so whether the verdict of its open proposal still stands."""
 
-from dataclasses import dataclass
 from functools import cached_property
+
+from msgspec import Struct
 
 from autoupdate.base import clock
 from autoupdate.base.content import digest
@@ -14,8 +15,7 @@ from autoupdate.store import Stores
 from autoupdate.workspace.against_stored import rule_files
 
 
-@dataclass(frozen=True)
-class Basis:
+class Basis(Struct, frozen=True, dict=True):
     update: Update
     standing: ProposalState
     tree: Tree

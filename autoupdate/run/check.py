@@ -2,9 +2,9 @@
 
 import posixpath
 from collections.abc import Iterator
-from dataclasses import replace
 
 from autoupdate.base.errors import UpdateError
+from autoupdate.base.records import replace
 from autoupdate.checks.check import Judging
 from autoupdate.checks.history import KEPT
 from autoupdate.checks.rollback import rollback, version_of

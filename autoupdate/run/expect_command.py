@@ -1,11 +1,11 @@
 """Runs `expect.command`: the user's own test of an update's new files."""
 
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 
 from autoupdate.base.disk import copy
 from autoupdate.base.errors import UpdateError
+from autoupdate.base.records import replace
 from autoupdate.compare import Finding
 from autoupdate.model.results import Member, Result
 from autoupdate.snapshot.update import Snapshot

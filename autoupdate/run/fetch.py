@@ -7,16 +7,18 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from functools import cache, partial
 from pathlib import Path
+
+from msgspec import Struct, field
 
 from autoupdate.base import log
 from autoupdate.base.content import Content, Pointer, hash_path
 from autoupdate.base.disk import remove
 from autoupdate.base.errors import Error
 from autoupdate.base.parallel import each
+from autoupdate.base.records import replace
 from autoupdate.model.options import Options
 from autoupdate.model.results import Download, expected
 from autoupdate.model.state import Seen
@@ -34,19 +36,17 @@ from autoupdate.workspace.ledger import Ledger
 _VALIDATOR_LIFE = timedelta(days=7)
 
 
-@dataclass(frozen=True)
-class _Wanted:
+class _Wanted(Struct, frozen=True):
     snapshot: Snapshot
     latest: Pointer | None  # The open proposal's version, else the base's.
     seen: Seen | None  # What the last run learned of the source.
     trusted: bool  # Whether the source may answer that nothing has changed since.
 
 
-@dataclass
-class _Shared:
+class _Shared(Struct):
     """One run of a source. A script may fill snapshots of several updates, and the first to get here runs it."""
 
-    wanted: list[_Wanted] = field(default_factory=list)
+    wanted: list[_Wanted] = []
     turn: threading.Lock = field(default_factory=threading.Lock)
     downloads: dict[str, Download] | None = None
 

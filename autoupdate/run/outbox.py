@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import timedelta
+
+from msgspec import Struct
 
 from autoupdate.base import clock, log
 from autoupdate.base.content import digest
@@ -21,8 +22,7 @@ _SEPARATE_COMMENTS = 5  # More alerts than this share comments, to spare inboxes
 _ALERTS_A_COMMENT = 40
 
 
-@dataclass
-class _Letter:
+class _Letter(Struct):
     update: Update
     message: Message
     url: str | None  # None for the dashboard.

@@ -1,10 +1,10 @@
 """A whole run: merge what is waiting, take each update from its fetch to its pull request, and tell people."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import replace
 from functools import partial
 
 from autoupdate.base.parallel import import_meanwhile
+from autoupdate.base.records import replace
 from autoupdate.forge.budget import BudgetSpent
 from autoupdate.model.options import Options
 from autoupdate.model.results import Download, Outcome, Result

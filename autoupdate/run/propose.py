@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
 from functools import partial
 
+from msgspec import Struct
+
 from autoupdate.base.errors import UpdateError
+from autoupdate.base.records import replace
 from autoupdate.forge import Forge
 from autoupdate.git.remote import Move
 from autoupdate.git.tree import Tree
@@ -27,13 +29,12 @@ SUBJECTS = {
 }
 
 
-@dataclass(frozen=True)
-class Judged:
+class Judged(Struct, frozen=True):
     """An update that is through its checks, with what its result was based on."""
 
     result: Result
     standing: ProposalState
-    downloads: Mapping[str, Download] = field(default_factory=dict)
+    downloads: Mapping[str, Download] = {}
     check_failed: bool = False  # Its open proposal had to be checked again, and that failed.
 
     @property

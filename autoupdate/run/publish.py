@@ -2,12 +2,12 @@
 
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from datetime import datetime, timedelta
 
 from autoupdate.base import retries
 from autoupdate.base.errors import UpdateError
 from autoupdate.base.parallel import each
+from autoupdate.base.records import replace
 from autoupdate.model.results import Download, Outcome, Result
 from autoupdate.proposal.ended import EndedPulls
 from autoupdate.proposal.obstacles import NEW_FETCH, NEXT_RUN, obstacle

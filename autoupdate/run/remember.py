@@ -1,12 +1,12 @@
 """Writes what happened into the run state."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from datetime import datetime
 from functools import partial
 
 from autoupdate.base import log
 from autoupdate.base.errors import UpdateError
+from autoupdate.base.records import replace
 from autoupdate.model import health
 from autoupdate.model.results import Outcome, Result
 from autoupdate.model.state import CHANGES_KEPT, HISTORY_LENGTH, Automerge, EndedPull, PastRun, Seen, State

@@ -1,10 +1,12 @@
 """Resolves what was fetched to one MD5 per snapshot, and decides what that calls for. It writes nothing."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
 
 from autoupdate.base.content import Pointer, matches
 from autoupdate.base.errors import Error, UpdateError
+from autoupdate.base.records import replace
 from autoupdate.model.options import Options
 from autoupdate.model.results import Download, Member, Outcome, Result
 from autoupdate.model.trailers import Record
@@ -25,8 +27,7 @@ def has_news(update: Update, standing: ProposalState, downloads: Mapping[str, Do
     return False
 
 
-@dataclass(frozen=True)
-class Resolver:
+class Resolver(Struct, frozen=True):
     update: Update
     standing: ProposalState
     stores: Stores

@@ -2,8 +2,9 @@
 
 import zlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from datetime import datetime
+
+from msgspec import Struct
 
 from autoupdate.base.errors import UpdateError
 from autoupdate.model import health
@@ -16,8 +17,7 @@ from autoupdate.workspace.ledger import Ledger
 from autoupdate.workspace.lookup import find_snapshot, find_update
 
 
-@dataclass(frozen=True)
-class Selector:
+class Selector(Struct, frozen=True):
     checkout: Checkout
     ledger: Ledger
     options: Options

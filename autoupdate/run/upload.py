@@ -1,9 +1,9 @@
 """Puts a proposal's objects in the store, before any pointer to them exists."""
 
 import shutil
-from dataclasses import replace
 from pathlib import Path
 
+from autoupdate.base.records import replace
 from autoupdate.model.options import Options
 from autoupdate.model.results import Member, Outcome, Result
 from autoupdate.proposal.survey import ProposalState

@@ -1,10 +1,10 @@
 """The keys of an `autoupdate` block that say what to hold."""
 
-from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, create_model
 
+from autoupdate.base.records import replace
 from autoupdate.checks.check import Policy
 from autoupdate.checks.registry import CHECKS, SWITCHES
 from autoupdate.snapshot.chart_settings import Chart

@@ -4,8 +4,9 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from autoupdate.base.errors import UpdateError
 from autoupdate.git.tree import Tree
@@ -19,8 +20,7 @@ _NOT_READERS = [
 ]
 
 
-@dataclass(frozen=True)
-class Stage:
+class Stage(Struct, frozen=True):
     name: str
     deps: frozenset[str]
     outs: frozenset[str]

@@ -6,9 +6,9 @@ import posixpath
 from collections import defaultdict
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass, field
 from typing import Any
 
+from msgspec import Struct
 from pydantic import ValidationError
 
 from autoupdate.base.errors import UpdateError
@@ -29,12 +29,11 @@ from autoupdate.snapshot.update import Privacy, Snapshot, Update, slug_of
 _UTF16_MARKS = (os.fsdecode(codecs.BOM_UTF16_LE), os.fsdecode(codecs.BOM_UTF16_BE))
 
 
-@dataclass
-class _Group:
-    files: list[str] = field(default_factory=list)
-    blocks: list[tuple[Document, Place]] = field(default_factory=list)
-    snapshots: list[Snapshot] = field(default_factory=list)
-    errors: list[str] = field(default_factory=list)
+class _Group(Struct):
+    files: list[str] = []
+    blocks: list[tuple[Document, Place]] = []
+    snapshots: list[Snapshot] = []
+    errors: list[str] = []
     nameless: bool = False
 
 

@@ -5,10 +5,10 @@ Scalars stay text, since YAML's own guesses would turn `no` into false and some 
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import yaml
+from msgspec import Struct
 
 from autoupdate.base.errors import UpdateError
 from autoupdate.base.limits import Limit
@@ -22,8 +22,7 @@ class Bare(str):
     """A scalar written without quotes. Writing it back the same way keeps its type."""
 
 
-@dataclass(eq=False)
-class Node:
+class Node(Struct, eq=False):
     kind: Literal["scalar", "sequence", "mapping", "alias"]
     start: int
     end: int
@@ -31,7 +30,7 @@ class Node:
     column: int
     text: str = ""
     style: str = ""  # A scalar's quote or block sign, or "flow" for a collection in brackets.
-    children: list[Node] = field(default_factory=list)  # A mapping's keys and values alternate.
+    children: list[Node] = []  # A mapping's keys and values alternate.
     target: Node | None = None
     weight: int = 1  # How many nodes it stands for once aliases are expanded.
 

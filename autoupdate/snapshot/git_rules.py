@@ -2,7 +2,8 @@
 
 import posixpath
 import re
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from autoupdate.git.tree import Tree, folders_above
 
@@ -10,8 +11,7 @@ _KEEP_BYTES = "-text -filter -ident !working-tree-encoding"
 _CHANGES_BYTES = re.compile(rb"(?m)^[^#\n]*\s(text|eol|crlf|filter|ident|working-tree-encoding)\b")
 
 
-@dataclass(frozen=True)
-class Rule:
+class Rule(Struct, frozen=True):
     file: str
     line: bytes
 

@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import cache
 
 from autoupdate.base.errors import UpdateError
+from autoupdate.base.records import replace
 from autoupdate.git.tree import Tree
 from autoupdate.snapshot.dependents import overlap
 from autoupdate.snapshot.document import Document

@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
 
+from msgspec import Struct
+
 from autoupdate.base.content import Pointer, digest
 from autoupdate.snapshot.group_settings import GroupSettings
 from autoupdate.snapshot.settings import Settings
@@ -88,8 +90,7 @@ class Privacy(IntEnum):
     PRIVATE = 2  # Someone said so.
 
 
-@dataclass(frozen=True)
-class Source:
+class Source(Struct, frozen=True):
     kind: str  # A key of `sources.KINDS`.
     target: str | tuple[str, ...]  # The URL, script path or command, with `${}` unexpanded.
     owner: str  # Snapshots with the same owner are filled by one fetch.
@@ -140,8 +141,7 @@ class Snapshot(Output):
         return self.privacy is Privacy.PUBLIC or (self.privacy is Privacy.LIKELY_PRIVATE and private_repository)
 
 
-@dataclass(frozen=True)
-class Update:
+class Update(Struct, frozen=True):
     name: str
     files: tuple[str, ...]
     snapshots: tuple[Snapshot, ...]

@@ -8,9 +8,10 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+
+from msgspec import Struct
 
 from autoupdate.base.disk import copy, remove
 from autoupdate.base.errors import UpdateError
@@ -26,11 +27,10 @@ _REMOVALS_AT_ONCE = 16
 _SECONDS_TO_CLOSE = 6  # A cancelled job is killed a little after that.
 
 
-@dataclass
-class ScratchCheckout:
+class ScratchCheckout(Struct):
     git: Git
     commit: str | None
-    untracked: list[str] = field(default_factory=list)
+    untracked: list[str] = []
     edited: bool = True
 
     def path(self, relative: str) -> Path:

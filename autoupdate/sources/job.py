@@ -1,10 +1,11 @@
 """What passes between the run and a source: a `Job` goes in, and one `Fetched` per snapshot comes out."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
+
+from msgspec import Struct
 
 from autoupdate.base.content import Content
 from autoupdate.base.errors import UpdateError
@@ -20,8 +21,7 @@ Progress = Callable[[int, int | None], None]  # Told the bytes so far, and in al
 _NAMES_LISTED = 15
 
 
-@dataclass(frozen=True)
-class Job:
+class Job(Struct, frozen=True, dict=True):
     snapshots: tuple[Snapshot, ...]  # Only scripts fill more than one.
     staging: Path  # An empty folder, which is removed afterwards.
     validator: Validator  # Empty unless the source may answer "unchanged".
@@ -30,7 +30,7 @@ class Job:
     checkouts: ScratchCheckouts
     full: bool = False  # `--full`: reload all of an incremental source.
     upload: Path | None = None  # The file that `put` was given.
-    remembered: Validator = field(default_factory=dict)  # The last validator, even where it is too old to send.
+    remembered: Validator = {}  # The last validator, even where it is too old to send.
 
     @property
     def snapshot(self) -> Snapshot:
@@ -65,12 +65,11 @@ class Job:
         return UpdateError(message, private="\n".join(listed))
 
 
-@dataclass(frozen=True)
-class Fetched:
+class Fetched(Struct, frozen=True):
     content: Content | None  # None: unchanged since the job's validator.
-    validator: Validator = field(default_factory=dict)
+    validator: Validator = {}
     origin: str = ""  # Where the bytes came from in the end, for error messages.
-    meta: Mapping[tuple[str | int, ...], Any] = field(default_factory=dict)  # A script's edits to its .dvc file.
+    meta: Mapping[tuple[str | int, ...], Any] = {}  # A script's edits to its .dvc file.
     notes: tuple[str, ...] = ()  # Shown to the reviewer.
     address: str = ""  # What a link or a dated address led to, for the pull request.
     mode: Literal["append", "replace"] | None = None  # Overrules the setting of that name.

@@ -1,7 +1,8 @@
 """What a kind of source declares about itself."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from autoupdate.base import variables
 from autoupdate.base.errors import UpdateError
@@ -10,8 +11,7 @@ from autoupdate.snapshot.section import Section
 from autoupdate.sources.job import Fetched, Job
 
 
-@dataclass(frozen=True)
-class Block[S: Section]:
+class Block[S: Section](Struct, frozen=True):
     """One `autoupdate` block, as a kind sees it when it is asked whether the source is its own."""
 
     settings: S
@@ -22,8 +22,7 @@ class Block[S: Section]:
     tree: Tree
 
 
-@dataclass(frozen=True)
-class Match:
+class Match(Struct, frozen=True):
     """A kind's answer, when the source is its own."""
 
     target: str | tuple[str, ...]  # The URL, script path or command, with `${}` unexpanded.
@@ -31,8 +30,7 @@ class Match:
     shared_as: str | None = None  # Blocks that give the same text here are filled by one fetch.
 
 
-@dataclass(frozen=True)
-class SourceKind[S: Section]:
+class SourceKind[S: Section](Struct, frozen=True):
     name: str
     key: str  # The setting that names a source of this kind. A block may have only one such.
     settings: type[S]  # Its keys in an `autoupdate` block.

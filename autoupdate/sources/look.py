@@ -2,12 +2,13 @@
 
 import posixpath
 import re
-from dataclasses import dataclass
 from email.message import Message
 from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any, Literal
+
+from msgspec import Struct
 
 from autoupdate.base.content import write_stream
 from autoupdate.base.redact import excerpt, redact
@@ -38,8 +39,7 @@ _MOST_MEMBERS = 200
 _ARCGIS = re.compile(r"(?i)(?P<service>.*/(Feature|Map)Server)(?P<layer>/[0-9]+(/query)?)?/?(?P<query>\?.*)?")
 
 
-@dataclass(frozen=True)
-class Choice:
+class Choice(Struct, frozen=True):
     """One file that the address leads to."""
 
     label: str  # For a person to choose by.
@@ -47,8 +47,7 @@ class Choice:
     name: str  # The file's name, or "" if nothing tells it.
 
 
-@dataclass(frozen=True)
-class Sighting:
+class Sighting(Struct, frozen=True):
     kind: Literal["data", "page", "archive", "arcgis"]
     name: str = ""  # What the publisher calls the file.
     choices: tuple[Choice, ...] = ()  # A page's data links, an archive's members, or a service's layers.

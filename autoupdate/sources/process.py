@@ -6,9 +6,10 @@ import subprocess
 import threading
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
+
+from msgspec import Struct
 
 from autoupdate.base.errors import UpdateError
 from autoupdate.base.redact import redact, register
@@ -22,8 +23,7 @@ _INHERITED = {
 _TAIL_BYTES, _TAIL_LINES = 1 << 16, 30
 
 
-@dataclass(frozen=True)
-class Finished:
+class Finished(Struct, frozen=True):
     status: int
     output: str  # The last lines that it printed, masked.
 

@@ -1,6 +1,7 @@
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
+
+from msgspec import Struct
 
 from autoupdate.base.content import Pointer
 
@@ -14,8 +15,7 @@ def keys_of(pointer: Pointer) -> tuple[str, str]:
     return key_of(pointer.md5, pointer.legacy), key_of(pointer.md5, not pointer.legacy)
 
 
-@dataclass(frozen=True)
-class Found:
+class Found(Struct, frozen=True):
     """What a store says of an object without a download."""
 
     size: int

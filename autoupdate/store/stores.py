@@ -3,12 +3,12 @@
 import threading
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 from autoupdate.base import log
 from autoupdate.base.content import Content, Pointer, digest, hash_path, matches, pointer_of
 from autoupdate.base.errors import UpdateError
+from autoupdate.base.records import replace
 from autoupdate.git.repository import Git
 from autoupdate.snapshot.update import Output, Snapshot
 from autoupdate.store.backend import Backend, keys_of

@@ -9,10 +9,11 @@ import zlib
 from collections.abc import Callable, Iterator
 from compression import zstd
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
+
+from msgspec import Struct
 
 from autoupdate.base.limits import Limit
 from autoupdate.tables.raw import BLOCK, head
@@ -22,8 +23,7 @@ _DEFLATE64 = 9
 _TAR_BLOCK = 512
 
 
-@dataclass(frozen=True)
-class ArchivedFile:
+class ArchivedFile(Struct, frozen=True):
     name: str
     size: int
     blocks: Callable[[], Iterator[bytes]]

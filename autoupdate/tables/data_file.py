@@ -4,10 +4,12 @@ import codecs
 import re
 import shutil
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
+from msgspec import Struct, field
+
+from autoupdate.base.records import replace
 from autoupdate.tables.file_names import suffix
 from autoupdate.tables.raw import BLOCK, blocks, guess_encoding, head, unusual_text
 from autoupdate.tables.rules import Reading, Rules
@@ -20,13 +22,12 @@ _FOREIGN_WORD = re.compile(rb"[a-zA-Z]*[\x80-\xff][a-zA-Z\x80-\xff]*")
 _ENOUGH_WORDS = 5
 
 
-@dataclass(eq=False)
-class DataFile:
+class DataFile(Struct, eq=False, dict=True):
     name: str
     path: Path
     scratch: Scratch
     rules: Rules = field(default_factory=Rules)
-    neighbours: Mapping[str, Path] = field(default_factory=dict)  # The files of its archive or folder, by name.
+    neighbours: Mapping[str, Path] = {}  # The files of its archive or folder, by name.
     is_member: bool = False  # Of an archive or folder.
     flat: bool = False  # What is nested in a record stays in its cells, and makes no table of its own.
     previous: DataFile | None = None  # Its last version,

@@ -3,8 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import pairwise
+
+from msgspec import Struct
 
 from autoupdate.tables.rules import Reading
 from autoupdate.tables.table import Row, distinct_names
@@ -15,8 +16,7 @@ _UNIT = re.compile(r"\s*[(\[].*[)\]]\s*|.*[%°/].*")
 _USUAL_NAME = re.compile(r"(?i)date|year|time(stamp)?|period|id|code|name|country")
 
 
-@dataclass(frozen=True)
-class Heading:
+class Heading(Struct, frozen=True):
     start: int  # Where the header starts. Above it are the titles.
     first_row: int  # Where the data starts.
     header: Row  # The names as written. Rows may well be wider.

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 
 from autoupdate.base.errors import UpdateError
+from autoupdate.base.records import replace
 from autoupdate.tables.data_file import DataFile
 from autoupdate.tables.formats import format_of, promised_format
 from autoupdate.tables.formats.delimited import CSV

@@ -1,14 +1,14 @@
 """What a user can tell a comparison: how to read a file, its key, and what to ignore."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
+
+from msgspec import Struct
 
 from autoupdate.tables.table import Unreadable
 
 
-@dataclass(frozen=True)
-class Reading:
+class Reading(Struct, frozen=True):
     """The `read` setting. Whatever is None is worked out from the file."""
 
     format: str | None = None
@@ -20,8 +20,7 @@ class Reading:
     footer_rows: int | None = None
 
 
-@dataclass(frozen=True)
-class Rules:
+class Rules(Struct, frozen=True):
     key: tuple[str, ...] | Mapping[str, tuple[str, ...]] = ()  # A mapping goes by table name.
     ignore_columns: tuple[str, ...] = ()
     ignore_row_order: bool = False

@@ -3,14 +3,14 @@
 import re
 import zipfile
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from autoupdate.tables.raw import head, tail
 
 
-@dataclass(frozen=True)
-class Signature:
+class Signature(Struct, frozen=True):
     description: str
     start: bytes  # A regular expression.
     endings: tuple[str, ...]  # Of the names that promise this type.

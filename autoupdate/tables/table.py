@@ -3,12 +3,14 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
+from msgspec import Struct
+
 from autoupdate.base import disk
 from autoupdate.base.errors import Error, UpdateError
+from autoupdate.base.records import replace
 
 Row = Sequence[str | None]
 
@@ -21,8 +23,7 @@ class NoData(Unreadable):
     """A file is an error report, or a stand-in for the data. No setting for unreadable files admits it."""
 
 
-@dataclass(frozen=True)
-class Lines:
+class Lines(Struct, frozen=True):
     """A UTF-8 file that the engine can read in place, as a rule with one row a line."""
 
     path: Path
@@ -42,14 +43,12 @@ class Lines:
         return replace(self, path=path, start=0, skipped=0)
 
 
-@dataclass(frozen=True)
-class Geometry:
+class Geometry(Struct, frozen=True):
     projection: str
     types: frozenset[str]
 
 
-@dataclass(frozen=True)
-class Table:
+class Table(Struct, frozen=True):
     """Cells are text, or None for null. A row may have more cells than there are columns, never fewer."""
 
     columns: tuple[str, ...]
@@ -66,8 +65,7 @@ class Table:
     geometry: Geometry | None = None
 
 
-@dataclass(frozen=True)
-class Remark:
+class Remark(Struct, frozen=True):
     """What a reader noticed about a file. `message` follows the file's name, and quotes none of its content."""
 
     verdict: Literal["fail", "hold", "note"]
@@ -75,8 +73,7 @@ class Remark:
     message: str
 
 
-@dataclass(frozen=True)
-class Remainder:
+class Remainder(Struct, frozen=True):
     """A part of a file that is no table."""
 
     values: int
@@ -84,11 +81,10 @@ class Remainder:
     digest: bytes
 
 
-@dataclass(frozen=True)
-class Contents:
+class Contents(Struct, frozen=True):
     tables: Sequence[Table] = ()
     remarks: Sequence[Remark] = ()
-    remainders: Mapping[str, Remainder] = field(default_factory=dict)  # By their place in the file.
+    remainders: Mapping[str, Remainder] = {}  # By their place in the file.
     left_out: Sequence[Table] = ()  # By the settings. They still tell how the next version divides into tables.
 
 

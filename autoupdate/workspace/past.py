@@ -3,10 +3,12 @@
 import glob
 import posixpath
 import re
-from dataclasses import dataclass, replace
 from datetime import datetime
 
+from msgspec import Struct
+
 from autoupdate.base import clock
+from autoupdate.base.records import replace
 from autoupdate.checks.check import Judging
 from autoupdate.checks.history import Figures, History, figures_of
 from autoupdate.git.remote import Remote
@@ -55,8 +57,7 @@ def judging_with_past(tree: Tree, snapshot: Snapshot, state: State) -> Judging:
     return replace(judging_of(tree, snapshot), history=history_of(state, snapshot), now=clock.now())
 
 
-@dataclass(frozen=True)
-class BaseLog:
+class BaseLog(Struct, frozen=True):
     """The base's history in git, which remembers what the run state has lost or never knew."""
 
     remote: Remote

@@ -1,10 +1,11 @@
 """All that a run works with. The pipeline hands each stage its part, and `make lint` checks that none takes more."""
 
 from contextlib import ExitStack
-from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
+
+from msgspec import Struct
 
 from autoupdate.forge import Forge
 from autoupdate.git.remote import Remote
@@ -18,8 +19,7 @@ from autoupdate.workspace.checkout import Checkout
 from autoupdate.workspace.ledger import Ledger
 
 
-@dataclass(frozen=True)
-class RunSession:
+class RunSession(Struct, frozen=True):
     """What stays the same through a run, even when its own merges move the base."""
 
     clone: Git

@@ -3,12 +3,14 @@
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+from msgspec import Struct
+
 from autoupdate.base.content import md5_of_bytes
 from autoupdate.base.errors import UpdateError
+from autoupdate.base.records import replace
 from autoupdate.base.redact import excerpt, safe_url
 from autoupdate.sources.api import ApiSettings
 from autoupdate.sources.http.answer import Answer
@@ -27,8 +29,7 @@ _RECORDS = re.compile(r"data|results?|items|records|rows|values?|features|hits|e
 _DEEPEST_FIELD = 4
 
 
-@dataclass(frozen=True)
-class Field:
+class Field(Struct, frozen=True):
     path: str
     value: Any
 
@@ -38,8 +39,7 @@ class Field:
         return f"`{excerpt(path, 100)}`"
 
 
-@dataclass(frozen=True)
-class Page:
+class Page(Struct, frozen=True, dict=True):
     url: str  # Where the answer came from, after redirects.
     link: str | None  # The next page, by the Link header.
     body: Any

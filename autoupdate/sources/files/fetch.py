@@ -1,12 +1,12 @@
 """From a snapshot's address to its file: fill in the date, follow the link, download, and take the member out."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote
 
 from autoupdate.base.content import Content, digest, hash_path
 from autoupdate.base.errors import UpdateError
+from autoupdate.base.records import replace
 from autoupdate.base.redact import redact, safe_url, without_login
 from autoupdate.sources.faults import NotFound
 from autoupdate.sources.files import dated

@@ -3,10 +3,11 @@
 import posixpath
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 from urllib.parse import unquote, urlsplit
+
+from msgspec import Struct
 
 from autoupdate.sources.job import Fetched, Job, Validator
 
@@ -16,8 +17,7 @@ _DATA = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Link:
+class Link(Struct, frozen=True):
     url: str
     text: str = ""
 

@@ -6,9 +6,10 @@ import io
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import chain
 from typing import Any
+
+from msgspec import Struct
 
 from autoupdate.base.content import CHUNK
 from autoupdate.base.errors import UpdateError
@@ -84,8 +85,7 @@ def _unbrotli(chunks: Chunks) -> Chunks:
         raise Damaged
 
 
-@dataclass(frozen=True)
-class _Coding:
+class _Coding(Struct, frozen=True):
     decode: Callable[[Chunks], Chunks]
     starts: tuple[bytes, ...] = (b"",)  # How such a stream can begin.
     endings: tuple[str, ...] = ()  # Of files that are themselves in this form.

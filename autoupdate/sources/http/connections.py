@@ -3,13 +3,13 @@
 import os
 import ssl
 import threading
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
 import urllib3
+from msgspec import Struct
 
 from autoupdate.base import redact
 from autoupdate.base.errors import UpdateError
@@ -20,8 +20,7 @@ _USUAL_PORTS = {"http": 80, "https": 443, "ftp": 21}
 _creating = threading.Lock()
 
 
-@dataclass(frozen=True)
-class Trust:
+class Trust(Struct, frozen=True):
     """What one source trusts beyond the usual. Sources that differ in it never share a connection."""
 
     certificates: str | bytes | None = None  # PEM or DER.

@@ -5,11 +5,12 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
+
+from msgspec import Struct
 
 from autoupdate.base import disk, redact, variables
 from autoupdate.base.errors import Error, UpdateError
@@ -25,10 +26,9 @@ _CONNECT_SECONDS = 30
 _ALIASES = {"postgres": "postgresql", "mariadb": "mysql"}
 
 
-@dataclass(frozen=True)
-class _Setup:
+class _Setup(Struct, frozen=True):
     url: URL
-    arguments: dict[str, Any] = field(default_factory=dict)  # For the driver's `connect`.
+    arguments: dict[str, Any] = {}  # For the driver's `connect`.
     statements: Sequence[str] = ()
     adapt: Callable[[Any], None] = lambda _driver: None
     interrupt: Callable[[Any], None] = lambda _driver: None  # Ends a running query, from another thread.

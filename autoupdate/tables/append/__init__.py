@@ -3,10 +3,10 @@
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 
 from autoupdate.base.errors import UpdateError
+from autoupdate.base.records import replace
 from autoupdate.tables import write
 from autoupdate.tables.append.columns import listed, require_columns_of, require_same_columns
 from autoupdate.tables.append.delimited import layout_of, settle_batch, write_delimited

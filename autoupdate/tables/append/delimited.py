@@ -2,11 +2,11 @@
 
 import tempfile
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
 from autoupdate.base.errors import UpdateError
+from autoupdate.base.records import replace
 from autoupdate.tables.append.edits import Editor
 from autoupdate.tables.data_file import DataFile
 from autoupdate.tables.engine import Session

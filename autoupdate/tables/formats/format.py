@@ -1,8 +1,9 @@
 """What a format must offer."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from autoupdate.tables.data_file import DataFile
 from autoupdate.tables.table import Contents
@@ -11,8 +12,7 @@ from autoupdate.tables.write_text import Batch
 Writer = Callable[[Path, str, Sequence[str], Iterable[Batch]], None]  # The target, its name, the columns, the rows.
 
 
-@dataclass(frozen=True)
-class Format:
+class Format(Struct, frozen=True):
     name: str  # As `read.format` spells it.
     description: str  # Completes "The file holds…".
     endings: tuple[str, ...]

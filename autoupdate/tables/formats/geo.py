@@ -2,9 +2,9 @@
 
 import importlib.util
 import warnings
-from dataclasses import replace
 from pathlib import Path
 
+from autoupdate.base.records import replace
 from autoupdate.tables import signatures
 from autoupdate.tables.data_file import DataFile
 from autoupdate.tables.file_names import suffix

@@ -3,11 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any
 from xml.parsers import expat
 
+from msgspec import Struct
+
+from autoupdate.base.records import replace
 from autoupdate.tables.data_file import DataFile
 from autoupdate.tables.formats.format import Format
 from autoupdate.tables.formats.json.collect import Collector
@@ -101,13 +103,12 @@ class _Outline:
         self._open.append((place, set()))
 
 
-@dataclass(slots=True)
-class _Element:
+class _Element(Struct):
     place: Place
     in_record: bool
     fields: list[tuple[str, Any]]
-    lists: dict[str, list[Any]] = field(default_factory=dict)
-    text: list[str] = field(default_factory=list)
+    lists: dict[str, list[Any]] = {}
+    text: list[str] = []
 
 
 class _Walker:

@@ -1,10 +1,10 @@
 """CSV, TSV and their relatives."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
+from autoupdate.base.records import replace
 from autoupdate.tables.data_file import DataFile
 from autoupdate.tables.file_names import suffix
 from autoupdate.tables.formats.delimited.dialect import DELIMITERS, is_clearly_delimited, may_be_delimited

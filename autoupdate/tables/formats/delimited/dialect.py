@@ -5,8 +5,9 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from itertools import islice
+
+from msgspec import Struct
 
 from autoupdate.tables.data_file import DataFile
 from autoupdate.tables.same_text import without_lines
@@ -20,8 +21,7 @@ _OTHER_FORMAT = re.compile(r'\s*(<\?xml|\{\s*"[^"\n]*"\s*:|\[\s*\{\s*")')
 _LINES_NEEDED = 200
 
 
-@dataclass(frozen=True)
-class Dialect:
+class Dialect(Struct, frozen=True):
     delimiter: str = ","  # A space stands for any number of them.
     quoted: bool = True
 

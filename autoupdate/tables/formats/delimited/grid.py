@@ -7,7 +7,6 @@ import io
 import os
 import shutil
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
@@ -166,8 +165,7 @@ class DelimitedGrid:
         return target
 
 
-@dataclass(frozen=True, kw_only=True)
-class GridTable(Table):
+class GridTable(Table, frozen=True, kw_only=True):
     grid: DelimitedGrid  # The next version is judged by how this one ended.
 
 

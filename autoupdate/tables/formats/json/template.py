@@ -4,13 +4,12 @@ msgspec parses them against a template, and the cells are made a column at a tim
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from itertools import repeat
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Literal
 
 import msgspec
-from msgspec import Raw
+from msgspec import Raw, Struct
 
 from autoupdate.tables.formats.json.lossless import decode
 from autoupdate.tables.formats.json.shapes import GEOMETRY, is_feature, spreads
@@ -34,8 +33,7 @@ class _Shape(msgspec.Struct, forbid_unknown_fields=True, gc=False):
     coordinates: Raw
 
 
-@dataclass(frozen=True)
-class Template:
+class Template(Struct, frozen=True):
     record: Any  # A msgspec type.
     fill: Filler
     columns: Columns
