@@ -13,7 +13,7 @@ from autoupdate.tables.raw import has_open_quote
 from autoupdate.tables.scratch import Scratch
 from autoupdate.tables.table import Lines
 
-_BUFFER = 1 << 20
+_BUFFER = 1 << 18  # Both windows then fit in the processor's cache.
 _REACHES = (1 << 9, 1 << 12, 1 << 15, 1 << 18, 1 << 21)  # Bytes to look ahead for a shared line.
 _GLIMPSE = 32  # So that short lines, which often repeat, are not taken for a match on their own.
 _PATIENCE = 1 << 22  # Bytes left over before we ask whether this is worth it.

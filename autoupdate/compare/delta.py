@@ -1,5 +1,7 @@
 """What the engine's table `delta` holds: how many rows and cells differ, and which keys are gone."""
 
+from collections.abc import Iterable
+
 from msgspec import Struct
 
 from autoupdate.compare.differences import Cells, RowCounts
@@ -29,17 +31,22 @@ class Delta(Struct, frozen=True):
 
 
 def find_delta(pair: Pair, key_count: KeyCount) -> Delta:
-    key, session = key_count.key, pair.session
+    key = key_count.key
     has_repeats = not key_count.unique and bool(pair.shared)
     if not key_count.is_joined:
         store_delta(pair, key, has_repeats=has_repeats)
-    suspects = Packing(pair.shared, key).suspects(session, "delta") if key else []
-    others = [column for column in suspects if column not in key]
-    tests = [ADDED, REMOVED, REVISED, *map(revised_in, others)]
-    added, removed, changed, *counts = session.one(f"select {', '.join(map(count_of, tests))} from delta")
-    by_column = sorted(zip(others, counts, strict=True), key=lambda item: -item[1])
+    packing = Packing(pair.shared, key)
+    added, removed, changed, *counts = _counts(pair, [ADDED, REMOVED, REVISED, *(f"r{c}" for c in packing.values)])
+    revised = {column: count for column, count in zip(packing.values, counts, strict=True) if count}
+    if packed := [member for column in revised for member in packing.members(column)]:
+        revised |= zip(packed, _counts(pair, map(revised_in, packed)), strict=True)
+    ranked = sorted(pair.shared, key=lambda column: -revised.get(column, 0))
     counted = RowCounts(key_count.old_rows, key_count.new_rows, added, removed, changed)
-    return Delta(pair, key, has_repeats, counted, {column: count for column, count in by_column if count})
+    return Delta(pair, key, has_repeats, counted, {column: revised[column] for column in ranked if revised.get(column)})
+
+
+def _counts(pair: Pair, tests: Iterable[str]) -> tuple[int, ...]:
+    return tuple(pair.session.one(f"select {', '.join(map(count_of, tests))} from delta"))
 
 
 def revised_in(column: int) -> str:

@@ -1,6 +1,7 @@
 """Pairs up the rows of two versions, and keeps those that differ as the engine's table `delta`.
 
-`delta` has the old cells o0, o1…, the new cells n0, n1…, and the flags `in_old` and `in_new`.
+`delta` has the old cells o0, o1…, the new cells n0, n1…, and the flags `in_old` and `in_new`. The flags r0, r1… say
+which cells outside the key were revised, and are far quicker to read than the cells.
 """
 
 from collections.abc import Sequence
@@ -20,16 +21,28 @@ def store_delta(pair: Pair, key: Key, *, has_repeats: bool) -> None:
         tally = _tally(key or columns, packing.pack(pair.old.rows), packing.pack(pair.new.rows))
         session.run(f"create temp table repeats as {tally} having old_count > 1 or new_count > 1")
     if not key:
-        query = _as_multiset(columns, gone, came)
+        query = _as_multiset(packing, gone, came)
     elif not has_repeats:
-        query = _by_key(columns, key, gone, came)
+        query = _differing(packing, key, gone, came)
     else:
 
         def rows(join: str) -> list[str]:
             return [f"(from {side} a {join} join repeats b on {_match(key)})" for side in (gone, came)]
 
-        query = f"{_by_key(columns, key, *rows('anti'))} union all {_as_multiset(columns, *rows('semi'))}"
-    packing.store(session, "delta", query)
+        query = f"{_differing(packing, key, *rows('anti'))} union all {_as_multiset(packing, *rows('semi'))}"
+    packing.store(session, query)
+
+
+def store_all_pairs(pair: Pair, key: Key, most: int) -> None:
+    """As `store_delta`, but with the rows that did not change, and stopping at so many."""
+    packing = Packing(pair.shared, key)
+    paired = _by_key(packing, key, packing.pack(pair.old.rows), packing.pack(pair.new.rows))
+    packing.store(pair.session, f"{paired} limit {most}")
+
+
+def drop_unchanged(pair: Pair, key: Key) -> None:
+    packing = Packing(pair.shared, key)
+    pair.session.run(f"delete from {packing.table} where not ({_differs(packing)})")
 
 
 def relabelled(columns: Sequence[int], old: str, new: str) -> str:
@@ -46,20 +59,31 @@ def _tally(columns: Sequence[int], old: str, new: str) -> str:
     return f"select {listed}, sum(is_old) as old_count, count(*) - sum(is_old) as new_count from ({both}) group by all"
 
 
-def _by_key(columns: Sequence[int], key: Key, old: str, new: str) -> str:
-    differs = "".join(f" or a.c{column} is distinct from b.c{column}" for column in columns if column not in key)
+def _differs(packing: Packing) -> str:
+    return " or ".join(("in_old != in_new", *(f"r{column}" for column in packing.values)))
+
+
+def _differing(packing: Packing, key: Key, old: str, new: str) -> str:
+    return f"from ({_by_key(packing, key, old, new)}) where {_differs(packing)}"
+
+
+def _by_key(packing: Packing, key: Key, old: str, new: str) -> str:
+    flags = "".join(
+        f", in_old and in_new and a.c{column} is distinct from b.c{column} as r{column}" for column in packing.values
+    )
     return (
         "select a.here is not null as in_old, b.here is not null as in_new, "
-        f"{relabelled(columns, 'a.c', 'o')}, {relabelled(columns, 'b.c', 'n')} "
-        f"from (select *, true as here from {old}) a full join (select *, true as here from {new}) b on {_match(key)} "
-        f"where a.here is null or b.here is null{differs}"
+        f"{relabelled(packing.columns, 'a.c', 'o')}, {relabelled(packing.columns, 'b.c', 'n')}{flags} "
+        f"from (select *, true as here from {old}) a full join (select *, true as here from {new}) b on {_match(key)}"
     )
 
 
-def _as_multiset(columns: Sequence[int], old: str, new: str) -> str:
+def _as_multiset(packing: Packing, old: str, new: str) -> str:
+    columns = packing.columns
     sides = "".join(f", {relabelled(columns, 'c', side)}" for side in "on" if columns)
+    flags = "".join(f", false as r{column}" for column in packing.values)
     surplus = f"select *, unnest(range(abs(old_count - new_count)::bigint)) from ({_tally(columns, old, new)})"
     return (
-        f"select old_count > new_count as in_old, old_count < new_count as in_new{sides} "
+        f"select old_count > new_count as in_old, old_count < new_count as in_new{sides}{flags} "
         f"from ({surplus} where old_count != new_count)"
     )

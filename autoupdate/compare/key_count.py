@@ -11,6 +11,8 @@ from msgspec import Struct
 from autoupdate.compare.joining import Key, store_delta
 from autoupdate.compare.periods import Dating
 from autoupdate.compare.relations import Pair, Relation, cells
+from autoupdate.compare.rewritten import join_rewritten
+from autoupdate.compare.sample import Sample
 from autoupdate.tables.raw import blocks
 
 __all__ = ["Key", "KeyCount", "count_keys"]
@@ -24,7 +26,9 @@ class KeyCount(Struct, frozen=True):
     is_joined: bool = False  # Counting has made the table `delta` already.
 
 
-def count_keys(pair: Pair, key: Key, datings: Sequence[Dating] = (), *, is_declared: bool = False) -> KeyCount:
+def count_keys(
+    pair: Pair, key: Key, samples: tuple[Sample, Sample], datings: Sequence[Dating], *, is_declared: bool = False
+) -> KeyCount:
     """A declared key needs no proof. So it may count as unique if it repeats only in rows that did not change."""
     columns = key or tuple(pair.shared)
     if pair.old is pair.new:
@@ -33,7 +37,10 @@ def count_keys(pair: Pair, key: Key, datings: Sequence[Dating] = (), *, is_decla
     if not pair.cancelling or not columns:
         return _count_small(pair, key, columns)
     in_key = [dating for dating in datings if set(dating.columns) <= set(key)]
-    new_rows = _survey(pair, columns, next(iter(in_key or datings), None))
+    dating = next(iter(in_key or datings), None)
+    if counts := join_rewritten(pair, key, samples, dating):
+        return KeyCount(key, *counts, unique=True, is_joined=True)
+    new_rows = _survey(pair, columns, dating)
     needs_proof = not (is_declared and pair.has_cancelled)
     new_unique = not needs_proof or _is_unique_in_survey(pair, new_rows)
     if new_unique and not pair.has_cancelled:

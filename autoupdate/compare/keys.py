@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import combinations
 from math import prod
 from operator import itemgetter
@@ -27,7 +28,8 @@ def infer_key(pair: Pair, old: Sample, new: Sample, datings: Sequence[Dating], l
 
     `last` is the key of the last accepted update, which stays for as long as it serves.
     """
-    if last and _still_serves(pair, counted := count_keys(pair, last, datings)):
+    count = partial(count_keys, pair, samples=(old, new), datings=datings)
+    if last and _still_serves(pair, counted := count(last)):
         return counted
     names = pair.names[: len(pair.shared)]
     before, after = old.rows(names), new.rows(names)
@@ -41,7 +43,7 @@ def infer_key(pair: Pair, old: Sample, new: Sample, datings: Sequence[Dating], l
         key = guesser.guess(before, after)
         if not key:
             break
-        counted = count_keys(pair, key, datings)
+        counted = count(key)
         clashes = [[], []] if counted.unique else [_clashes(pair, side, key) for side in (pair.old, pair.new)]
         if not any(clashes):
             return counted
@@ -51,8 +53,8 @@ def infer_key(pair: Pair, old: Sample, new: Sample, datings: Sequence[Dating], l
         sampled = old.rows(names)
         for rows, repeats in ((before, 0.0), (sampled, _FEW_REPEATS)):
             if (key := guesser.guess(rows, rows, repeats)) and _repeats(pair, pair.old, key) <= repeats:
-                return count_keys(pair, key, datings)
-    return count_keys(pair, (), datings)
+                return count(key)
+    return count(())
 
 
 def _joined(sampled: list[Row], from_engine: list[Row]) -> list[Row]:

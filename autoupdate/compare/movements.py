@@ -99,12 +99,12 @@ def _figures(delta: Delta, scales: Mapping[int, Scale]) -> dict[int, _Figures]:
     room = _MEDIAN_OF // len(scales) + 1
     parts = []
     for (old, new), columns in alike.items():
-        floors = [scales[column].floor for column in columns]
-        steps = [delta.cells_changed[column] // room + 1 for column in columns]
+        olds, news = (_in_turn(f"{side}{column}" for column in columns) for side in "on")
+        floors = _in_turn(f"{scales[column].floor:.17e}" for column in columns)
+        steps = _in_turn(delta.cells_changed[column] // room + 1 for column in columns)
         parts.append(
-            f"select place, floor, row % step = 0 as is_drawn, {old} as a, {new} as b from ("
-            f"select unnest({columns}) as place, unnest({floors}::double[]) as floor, unnest({steps}::ubigint[]) "
-            f"as step, unnest([{cells(columns, 'o')}]) as old, unnest([{cells(columns, 'n')}]) as new, "
+            f"select place, floor, row % step::ubigint = 0 as is_drawn, {old} as a, {new} as b from ("
+            f"select {_in_turn(columns)} as place, {floors} as floor, {steps} as step, {olds} as old, {news} as new, "
             f"hash({cells(delta.key, 'n')}) as row from delta where {REVISED}) where old != new"
         )
     size, change = _size("a", "b", "floor"), _change("a", "b")
@@ -114,6 +114,12 @@ def _figures(delta: Delta, scales: Mapping[int, Scale]) -> dict[int, _Figures]:
         f"max(row({size}, {change}))[2] from numbers where a != b group by place"
     )
     return {column: _Figures(*rest) for column, *rest in rows}
+
+
+def _in_turn(values: Iterable[object]) -> str:
+    """SQL that makes a row for each of these values. One alone needs no list, which is slow to take apart."""
+    first, *rest = map(str, values)
+    return f"unnest([{', '.join((first, *rest))}])" if rest else first
 
 
 def _candidates(

@@ -1,7 +1,6 @@
 """Lets a table of hundreds of columns be joined as one of a few dozen, with its cells packed in JSON arrays."""
 
 from collections.abc import Sequence
-from itertools import chain, compress
 
 from autoupdate.compare.relations import WIDEST_TABLE, cells
 from autoupdate.tables.engine import Session
@@ -19,6 +18,8 @@ class Packing:
         self._loose = sorted(set(shared) - set(rest))
         self._packs = {len(shared) + start: rest[start : start + size] for start in range(0, len(rest), size)}
         self.columns = [*self._loose, *self._packs]
+        self.values = [column for column in self.columns if column not in key] if key else []  # Can be revised.
+        self.table = "packed_delta" if self._packs else "delta"
 
     def pack(self, rows: str) -> str:
         if not self._packs:
@@ -26,20 +27,15 @@ class Packing:
         packs = (f"json_array({cells(members)})::varchar as c{number}" for number, members in self._packs.items())
         return f"(select {cells(self._loose)}, {', '.join(packs)} from {rows})"
 
-    def suspects(self, session: Session, title: str) -> list[int]:
-        """The columns that may have a revised cell. To look at their packs is far quicker than to look at each."""
-        if not self._packs:
-            return self._loose
-        tests = (f"bool_or(o{number} != n{number})" for number in self._packs)
-        differing = session.one(f"select {', '.join(tests)} from packed_{title}")
-        return sorted(chain(self._loose, *compress(self._packs.values(), differing)))
+    def members(self, column: int) -> list[int]:
+        """The columns in a pack. Empty for a column that is by itself."""
+        return self._packs.get(column, [])
 
-    def store(self, session: Session, title: str, query: str) -> None:
-        """Keeps packed rows, old (o) beside new (n), so that they read as unpacked ones."""
+    def store(self, session: Session, query: str) -> None:
+        """Keeps packed rows, old (o) beside new (n), so that in `delta` they read as unpacked ones."""
+        session.run(f"create or replace temp table {self.table} as {query}")
         if not self._packs:
-            session.run(f"create or replace temp table {title} as {query}")
             return
-        session.run(f"create or replace temp table packed_{title} as {query}")
         packs = [(side, f"{side}{number}", members) for number, members in self._packs.items() for side in "on"]
         lists = ", ".join(f"{pack}::json::varchar[] as list_{pack}" for _, pack, _ in packs)
         columns = {
@@ -47,4 +43,4 @@ class Packing:
             for side, pack, members in packs
             for place, column in enumerate(members, start=1)
         }
-        session.define_wide_view(title, f"(select *, {lists} from packed_{title})", columns)
+        session.define_wide_view("delta", f"(select *, {lists} from {self.table})", columns)

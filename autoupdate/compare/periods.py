@@ -75,22 +75,22 @@ def _joined(row: Sequence[str | None], joints: Sequence[str]) -> str:
     return str(row[0]) + "".join(joint + str(cell).lstrip("QW") for joint, cell in zip(joints, row[1:], strict=True))
 
 
-def count_periods(pair: Pair, dating: Dating) -> Period | None:
+def count_periods(pair: Pair, dating: Dating, *, have_rows_moved: bool) -> Period | None:
     """Fills `periods`. The old counts follow from the new ones and the differing rows, which spares a scan."""
     text, old, new = (dating.text(prefix) for prefix in "con")
     in_new = f"select {text} as text, count(*) as n from {pair.new.with_blanks} group by 1"
     if text in pair.surveyed_periods:
         in_new = "select text, n from survey where n is not null"
-    moved = f"(not (in_old and in_new) or {old} is distinct from {new})"
-    counts = f"""
-        select text, n as old_rows, n as new_rows from ({in_new})
-        union all select {new}, -count(*), 0 from delta where in_new and {moved} group by 1
-        union all select {old}, count(*), 0 from delta where in_old and {moved} group by 1
-    """
-    pair.session.run(
-        "create temp table period_texts as select text, sum(old_rows)::bigint as old_rows, "
-        f"sum(new_rows)::bigint as new_rows from ({counts}) where text is not null group by text"
-    )
+    counts = f"select text, n as old_rows, n as new_rows from ({in_new})"
+    if have_rows_moved:
+        moved = f"(not (in_old and in_new) or {old} is distinct from {new})"
+        counts = f"""
+            select text, sum(old_rows)::bigint as old_rows, sum(new_rows)::bigint as new_rows from ({counts}
+                union all select {new}, -count(*), 0 from delta where in_new and {moved} group by 1
+                union all select {old}, count(*), 0 from delta where in_old and {moved} group by 1
+            ) group by text
+        """
+    pair.session.run(f"create temp table period_texts as from ({counts}) where text is not null")
     spelling = settle(pair.session, "period_texts", dating.spellings)
     if not spelling:
         return None

@@ -61,6 +61,7 @@ class Pair(Struct, dict=True):
     new: Relation  # The very same object as `old` where the rows are byte for byte the same.
     cancelling: Future[Leftovers | None] | None = None  # For large tables.
     cancel_unordered: Callable[[int], Leftovers | None] | None = None
+    files: tuple[Lines, Lines] | None = None  # Those that are being cancelled.
     surveyed_periods: list[str] = []  # SQL for the period that the table `survey` counts.
 
     @property
@@ -170,7 +171,7 @@ def load(session: Session, old: Table, new: Table, ignored: Sequence[str], scrat
 
     if is_large(old) or is_large(new):
         with ThreadPoolExecutor(1) as beside:  # Python cancels while the engine counts the keys.
-            yield Pair(session, names, shared, read(old), read(new), beside.submit(in_order), in_any_order)
+            yield Pair(session, names, shared, read(old), read(new), beside.submit(in_order), in_any_order, files)
     elif files and files[0].read() == files[1].read():
         after = stored("new_rows", new)
         yield Pair(session, names, shared, after, after)

@@ -16,6 +16,7 @@ _UNITS = "$€£¥%"
 _GROUPING = " '\xa0\u2009\u202f"
 _DECIMAL_COMMA = re.compile(r"(?m)\.\d+,|^-?0,|,(\d\d?|\d{4,})\D*$")
 _LARGEST = 1e150
+_PLAIN = [(",", "")]  # The respelling of a column whose sample needs none.
 
 
 class Sample:
@@ -73,9 +74,12 @@ class Sample:
 
     def as_number(self, name: str, cell: str) -> str:
         """SQL for the number in a cell of this column, or null."""
-        for mark, plain in self._respelling(name):
-            cell = f"replace({cell}, {literal(mark)}, '{plain}')"
-        number = f"try_cast({cell} as double)"
+        steps, respelt = self._respelling(name), cell
+        for mark, plain in steps:
+            respelt = f"replace({respelt}, {literal(mark)}, '{plain}')"
+        number = f"try_cast({respelt} as double)"
+        if steps == _PLAIN and not self.complete:  # In a large table, replacing takes as long as reading.
+            number = f"coalesce(try_cast({cell} as double), {number})"
         return f"(case when abs({number}) < {_LARGEST} then {number} end)"
 
     def number_reader(self, name: str) -> Callable[[str | None], float | None]:

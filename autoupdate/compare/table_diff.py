@@ -156,7 +156,7 @@ def _diff(name: str, request: Request, pair: Pair, old: Table, new: Table) -> Ta
     if inferred:
         key_count = infer_key(pair, before, after, dates, request.wanted.last_key(compared))
     else:
-        key_count = count_keys(pair, tuple(map(compared.index, declared)), dates, is_declared=True)
+        key_count = count_keys(pair, tuple(map(compared.index, declared)), (before, after), dates, is_declared=True)
     delta = within_tolerance(find_delta(pair, key_count), key_count, request.rules.tolerance)
     shape = find_shape(delta, dates, before if before.size else after)
     span = find_span(delta, shape, before, after)

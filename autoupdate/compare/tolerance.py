@@ -2,6 +2,7 @@
 
 from autoupdate.base.records import replace
 from autoupdate.compare.delta import REVISED, Delta, find_delta
+from autoupdate.compare.joining import drop_unchanged
 from autoupdate.compare.key_count import KeyCount
 from autoupdate.compare.packing import Packing
 from autoupdate.tables.engine import literal
@@ -29,9 +30,8 @@ def within_tolerance(delta: Delta, key_count: KeyCount, tolerance: float) -> Del
     if not tolerance or not delta.rows.changed:
         return delta
     pair = delta.pair
-    columns = [column for column in Packing(pair.shared, delta.key).columns if column not in delta.key]
-    is_packed = any(column not in pair.shared for column in columns)
-    table = "packed_delta" if is_packed else "delta"
+    packing = Packing(pair.shared, delta.key)
+    columns = [column for column in packing.values if column in delta.cells_changed or packing.members(column)]
     macros = _MACROS.format(
         tolerance=f"{tolerance!r}::double",
         period=literal(PERIOD),
@@ -40,9 +40,11 @@ def within_tolerance(delta: Delta, key_count: KeyCount, tolerance: float) -> Del
         coordinate=literal(COORDINATE),
     )
     changes = ", ".join(f"n{column} = {_forgiven(column, column not in pair.shared)}" for column in columns)
-    equal = " and ".join(f"o{column} is not distinct from n{column}" for column in columns)
+    flags = ", ".join(f"r{column} = o{column} is distinct from n{column}" for column in columns)
     pair.session.run(macros)
-    pair.session.run(f"update {table} set {changes} where {REVISED}; delete from {table} where {REVISED} and {equal}")
+    for assignments in (changes, flags):
+        pair.session.run(f"update {packing.table} set {assignments} where {REVISED}")
+    drop_unchanged(pair, delta.key)
     return find_delta(pair, replace(key_count, is_joined=True))
 
 

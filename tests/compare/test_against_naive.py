@@ -8,7 +8,7 @@ from collections import Counter
 
 import pytest
 
-from autoupdate.compare import cancel, cancel_unordered, relations, scans
+from autoupdate.compare import cancel, cancel_unordered, key_count, relations, rewritten, scans
 from autoupdate.tables.engine import Session
 from autoupdate.tables.scratch import Scratch
 from autoupdate.tables.table import Lines
@@ -85,6 +85,58 @@ def unordered(monkeypatch):
     monkeypatch.setattr(relations, "cancel_unordered", watched)
     monkeypatch.setattr(cancel_unordered, "_GLANCED_AT", 1)
     return successes
+
+
+@pytest.fixture
+def joined_at_once(monkeypatch):
+    """No lines cancel. Gives a list of whether each attempt to join a rewritten table at once succeeded."""
+    successes = []
+
+    def watched(*arguments):
+        counted = rewritten.join_rewritten(*arguments)
+        successes.append(bool(counted))
+        return counted
+
+    monkeypatch.setattr(relations, "cancel", lambda *_: None)
+    monkeypatch.setattr(key_count, "join_rewritten", watched)
+    return successes
+
+
+def test_a_rewritten_table_is_counted_from_its_join(diff, monkeypatch, joined_at_once):
+    monkeypatch.setattr(relations, "SMALL_BYTES", 0)
+    monkeypatch.setattr(rewritten, "_start_is_rewritten", lambda *_: True)
+    for seed in range(400, 440):
+        old, new = versions(random.Random(seed))
+        new = [[*row[:-1], row[-1] + "!" * (len(row[0]) % 3 > 0)] for row in new]
+        comparison = diff(as_csv(old), as_csv(new), key=("id",))
+        assert counts(comparison) == naive(old, new, keyed=True), seed
+        assert (comparison.tables[0].rows.old, comparison.tables[0].rows.new) == (len(old), len(new)), seed
+    assert joined_at_once.count(True) > 3 and False in joined_at_once
+
+
+def readings(shift, width, places):
+    """Most values move by `shift`, and so do the days."""
+    header = ["place", "date", *(f"measure {number}" for number in range(width))]
+    rows = (
+        [f"P{place}", f"2024-01-{day + shift:02}", *[place + day + shift + 0.25 * shift * (place % 9 > 0)] * width]
+        for place in places
+        for day in range(1, 21)
+    )
+    return "".join(",".join(map(str, row)) + "\n" for row in (header, *rows))
+
+
+@pytest.mark.parametrize("settings", [{}, {"key": ("place", "date")}, {"tolerance": 0.006}], ids=str)
+@pytest.mark.parametrize("width", [2, 70])
+@pytest.mark.parametrize("last_places", [[], [7], [7] * 20], ids=["unique", "repeated", "often repeated"])
+def test_a_rewritten_table_gives_the_same_result_at_any_size(
+    diff, monkeypatch, joined_at_once, settings, width, last_places
+):
+    texts = [readings(shift, width, [*range(51), *last_places]) for shift in (0, 1)]
+    small = diff(*texts, **settings)
+    monkeypatch.setattr(relations, "SMALL_BYTES", 0)
+    assert diff(*texts, **settings) == small
+    assert small.tables[0].rows.changed > 400
+    assert set(joined_at_once) == {not last_places}
 
 
 def test_lines_cancel_in_any_order(diff, unordered):
