@@ -128,6 +128,9 @@ def targets(folder: Path) -> Iterator[Row]:
     yield run("diff, 2 million rows shuffled", shuffled, target="2x faster")
     rewritten = write_csv(folder / "all", 2_000_000, revised=1)
     yield run("diff, 2 million rows all changed, key inferred", rewritten, options=(), target="2x faster")
+    for share in (0.05, 0.2, 0.7):
+        revised = write_csv(folder / "revised", 2_000_000, revised=share, churn=0.002)
+        yield run(f"diff, 2 million rows, {share:.0%} changed, key inferred", revised, options=(), target="2x faster")
     wide = write_csv(folder / "wide", 200_000, extra_columns=494)
     yield run("diff, 200,000 rows of 500 columns", wide, target="level")
 

@@ -16,7 +16,9 @@ from autoupdate.tables.table import Lines
 _BUFFER = 1 << 18  # Both windows then fit in the processor's cache.
 _REACHES = (1 << 9, 1 << 12, 1 << 15, 1 << 18, 1 << 21)  # Bytes to look ahead for a shared line.
 _GLIMPSE = 32  # So that short lines, which often repeat, are not taken for a match on their own.
-_PATIENCE = 1 << 22  # Bytes left over before we ask whether this is worth it.
+# Whether this is worth it is reckoned in bytes that the engine could have joined meanwhile.
+_STEP_COST = 400  # To find one difference.
+_PATIENCE = 1 << 22  # How far behind the engine we may fall.
 
 
 class _Side:
@@ -60,14 +62,16 @@ class _Side:
 
 
 def cancel(old: Lines, new: Lines, scratch: Scratch) -> tuple[Lines, Lines] | None:
-    """The lines left of each file; None if too few cancel, or if a line is not always a row."""
+    """The lines left of each file; None if too many differ, or if a line is not always a row."""
     gone, came = old.alike_in(scratch.path()), new.alike_in(scratch.path())
     with old.path.open("rb") as a, new.path.open("rb") as b, gone.path.open("wb") as x, came.path.open("wb") as y:
         left, right = _Side(a, old.start, x), _Side(b, new.start, y)
+        cost = 0
         while left.fill(_REACHES[1]) and right.fill(_REACHES[1]):
             if not _skip_shared(left, right):
                 _leave_differing(left, right)
-                if left.left_over > _PATIENCE and left.left_over > left.end / 2:
+                cost += _STEP_COST
+                if cost + 2 * left.left_over > left.end + _PATIENCE:
                     return None
         for side in (left, right):
             while size := side.fill(_BUFFER):

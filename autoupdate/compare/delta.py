@@ -29,6 +29,11 @@ class Delta(Struct, frozen=True):
             return f"({removed} except select {cells(self.key)} from repeats where new_count > 0)"
         return f"({removed})"
 
+    def differing_in(self, columns: Iterable[int]) -> str:
+        """SQL for the rows that came, went, or were revised in one of these columns. Empty if there are none."""
+        whole = [f"not {REVISED}"] if self.rows.added or self.rows.removed else []
+        return " or ".join([*whole, *(revised_in(column) for column in columns if column in self.cells_changed)])
+
 
 def find_delta(pair: Pair, key_count: KeyCount) -> Delta:
     key = key_count.key

@@ -11,11 +11,15 @@ from msgspec import Struct
 from autoupdate.compare.joining import Key, store_delta
 from autoupdate.compare.periods import Dating
 from autoupdate.compare.relations import Pair, Relation, cells
-from autoupdate.compare.rewritten import join_rewritten
+from autoupdate.compare.rewritten import join_rewritten, revised_share
 from autoupdate.compare.sample import Sample
 from autoupdate.tables.raw import blocks
 
 __all__ = ["Key", "KeyCount", "count_keys"]
+
+# Shares of the first rows.
+_OFTEN_REVISED = 0.05  # Then it is not their order that keeps lines from cancelling.
+_REWRITTEN = 0.5
 
 
 class KeyCount(Struct, frozen=True):
@@ -38,12 +42,13 @@ def count_keys(
         return _count_small(pair, key, columns)
     in_key = [dating for dating in datings if set(dating.columns) <= set(key)]
     dating = next(iter(in_key or datings), None)
-    if counts := join_rewritten(pair, key, samples, dating):
+    revised = revised_share(pair, key, samples)
+    if revised > _REWRITTEN and (counts := join_rewritten(pair, key, dating)):
         return KeyCount(key, *counts, unique=True, is_joined=True)
     new_rows = _survey(pair, columns, dating)
     needs_proof = not (is_declared and pair.has_cancelled)
     new_unique = not needs_proof or _is_unique_in_survey(pair, new_rows)
-    if new_unique and not pair.has_cancelled:
+    if new_unique and not pair.has_cancelled and revised < _OFTEN_REVISED:
         pair.try_any_order(new_rows)
     if pair.has_cancelled:
         old_rows, unique = _count_from_leftovers(pair, columns, new_rows)

@@ -75,19 +75,21 @@ def _joined(row: Sequence[str | None], joints: Sequence[str]) -> str:
     return str(row[0]) + "".join(joint + str(cell).lstrip("QW") for joint, cell in zip(joints, row[1:], strict=True))
 
 
-def count_periods(pair: Pair, dating: Dating, *, have_rows_moved: bool) -> Period | None:
-    """Fills `periods`. The old counts follow from the new ones and the differing rows, which spares a scan."""
+def count_periods(pair: Pair, dating: Dating, moved: str) -> Period | None:
+    """Fills `periods`. The old counts follow from the new ones and the differing rows, which spares a scan.
+
+    `moved` is SQL for the differing rows that may have entered or left a period. It is empty if there are none.
+    """
     text, old, new = (dating.text(prefix) for prefix in "con")
     in_new = f"select {text} as text, count(*) as n from {pair.new.with_blanks} group by 1"
     if text in pair.surveyed_periods:
         in_new = "select text, n from survey where n is not null"
     counts = f"select text, n as old_rows, n as new_rows from ({in_new})"
-    if have_rows_moved:
-        moved = f"(not (in_old and in_new) or {old} is distinct from {new})"
+    if moved:
         counts = f"""
             select text, sum(old_rows)::bigint as old_rows, sum(new_rows)::bigint as new_rows from ({counts}
-                union all select {new}, -count(*), 0 from delta where in_new and {moved} group by 1
-                union all select {old}, count(*), 0 from delta where in_old and {moved} group by 1
+                union all select {new}, -count(*), 0 from delta where in_new and ({moved}) group by 1
+                union all select {old}, count(*), 0 from delta where in_old and ({moved}) group by 1
             ) group by text
         """
     pair.session.run(f"create temp table period_texts as from ({counts}) where text is not null")

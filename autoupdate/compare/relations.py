@@ -79,7 +79,7 @@ class Pair(Struct, dict=True):
             none = f"(from {self.new.rows} limit 0)"
             return Relation(none, none), Relation(none, none)
         rest = self.cancelling.result() if self.cancelling else None
-        return self._stored(rest) if rest else (self.old, self.new)
+        return rest or (self.old, self.new)
 
     @property
     def has_cancelled(self) -> bool:
@@ -88,10 +88,7 @@ class Pair(Struct, dict=True):
     def try_any_order(self, new_rows: int) -> None:
         """A second way to cancel, for new rows that are known to differ from each other."""
         if self.cancel_unordered and (rest := self.cancel_unordered(new_rows)):
-            self.leftovers = self._stored(rest)
-
-    def _stored(self, rest: Leftovers) -> Leftovers:
-        return _stored(self.session, "gone", rest[0]), _stored(self.session, "came", rest[1])
+            self.leftovers = rest
 
 
 def cells(columns: Iterable[int], prefix: str = "c") -> str:
@@ -167,7 +164,10 @@ def load(session: Session, old: Table, new: Table, ignored: Sequence[str], scrat
         return leftovers(files and cancel_unordered(session, *files, new_rows, scratch))
 
     def stored(title: str, table: Table) -> Relation:
-        return _stored(session, title, read(table))
+        if len(names) > WIDEST_TABLE:
+            return read(table)
+        session.run(f"create temp table {title} as from {read(table).rows}")
+        return Relation(title, title)
 
     if is_large(old) or is_large(new):
         with ThreadPoolExecutor(1) as beside:  # Python cancels while the engine counts the keys.
@@ -185,13 +185,6 @@ def _files_alike(old: Table, new: Table) -> tuple[Lines, Lines] | None:
     if isinstance(a, Lines) and isinstance(b, Lines) and old.columns == new.columns and a.delimiter == b.delimiter:
         return a, b
     return None
-
-
-def _stored(session: Session, title: str, side: Relation) -> Relation:
-    if len(side.places) > WIDEST_TABLE:
-        return side
-    session.run(f"create temp table {title} as from {side.rows}")
-    return Relation(title, title)
 
 
 def relation(table: Table, names: Sequence[str], empty_is_null: bool = False) -> Relation:

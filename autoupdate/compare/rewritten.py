@@ -13,11 +13,19 @@ from autoupdate.tables.table import Lines
 _LEEWAY = 1.5  # Times the expected rows. A key that repeats on both sides would pair up without end.
 
 
-def join_rewritten(
-    pair: Pair, key: Key, samples: tuple[Sample, Sample], dating: Dating | None
-) -> tuple[int, int] | None:
-    """Makes the table `delta`, and gives the old and the new rows. None for another kind of change, or a bad key."""
-    if not (key and pair.files and _start_is_rewritten(pair, key, samples)) or pair.has_cancelled:
+def revised_share(pair: Pair, key: Key, samples: tuple[Sample, Sample]) -> float:
+    """Of the first rows. It is 0 where the key does not tell them apart."""
+    names = pair.names[: len(pair.shared)]
+    keys = [names[column] for column in key]
+    old, new = (dict(zip(sample.rows(keys), sample.rows(names), strict=False)) for sample in samples)
+    if not new or (len(old), len(new)) != (samples[0].size, samples[1].size):
+        return 0
+    return sum(old.get(values, row) != row for values, row in new.items()) / len(new)
+
+
+def join_rewritten(pair: Pair, key: Key, dating: Dating | None) -> tuple[int, int] | None:
+    """Makes the table `delta`, and gives the old and the new rows. None if lines cancel after all, or keys repeat."""
+    if not pair.files or pair.has_cancelled:
         return None
     most = int(_LEEWAY * max(map(_expected_rows, pair.files)))
     store_all_pairs(pair, key, most)
@@ -37,15 +45,6 @@ def join_rewritten(
         pair.surveyed_periods[:] = [dating.text("c")]
     drop_unchanged(pair, key)
     return old_rows, new_rows
-
-
-def _start_is_rewritten(pair: Pair, key: Key, samples: tuple[Sample, Sample]) -> bool:
-    names = pair.names[: len(pair.shared)]
-    old, new = (
-        dict(zip(sample.rows([names[column] for column in key]), sample.rows(names), strict=True)) for sample in samples
-    )
-    is_unique = (len(old), len(new)) == (samples[0].size, samples[1].size)
-    return is_unique and sum(old.get(values, row) != row for values, row in new.items()) > len(new) / 2
 
 
 def _expected_rows(file: Lines) -> float:

@@ -42,8 +42,7 @@ def find_shape(delta: Delta, datings: Sequence[Dating], sample: Sample) -> Shape
     pair, key = delta.pair, delta.key
     dating = _dating_of_rows(delta, datings)
     dated = set(dating.columns) if dating else set()
-    have_rows_moved = bool(delta.rows.added or delta.rows.removed or dated & delta.cells_changed.keys())
-    period = count_periods(pair, dating, have_rows_moved=have_rows_moved) if dating else None
+    period = count_periods(pair, dating, delta.differing_in(dating.columns)) if dating else None
     is_series = bool(period) and dated <= set(key)
     others = [column for column in pair.shared if column not in {*key, *dated} and pair.names[column] != BEYOND_HEADER]
     dates = {column for each in datings for column in each.columns}

@@ -1,6 +1,6 @@
 """Measures what can break a table's structure: duplicates, repeated headers, and columns that change their kind."""
 
-from autoupdate.compare.delta import ADDED, EXAMPLES, REMOVED, Delta, count_of
+from autoupdate.compare.delta import ADDED, EXAMPLES, REMOVED, REVISED, Delta, count_of
 from autoupdate.compare.differences import label
 from autoupdate.compare.measures import ColumnKinds, Count, Kinds
 from autoupdate.compare.relations import cells
@@ -29,7 +29,7 @@ def repeated_headers(delta: Delta, old: Table, new: Table) -> int:
     if not delta.rows.added or not new.header:
         return 0
     came, gone = f"{ADDED} and {_is_header(delta, new, 'n')}", f"{REMOVED} and {_is_header(delta, old, 'o')}"
-    (count,) = delta.pair.session.one(f"select {count_of(came)} - {count_of(gone)} from delta")
+    (count,) = delta.pair.session.one(f"select {count_of(came)} - {count_of(gone)} from delta where not {REVISED}")
     return max(int(count), 0)
 
 
@@ -55,11 +55,17 @@ def column_kinds(delta: Delta, before: Sample, after: Sample) -> tuple[ColumnKin
 
 
 def _new_text(delta: Delta, columns: list[int]) -> dict[int, str]:
-    """For each column with text in an added or revised row, one such cell."""
+    """For each column that may have gained text, one such cell."""
+    revised = [column for column in columns if column in delta.cells_changed]
+    others = [column for column in columns if column not in delta.cells_changed]
+    return _first_texts(delta, revised, "in_new") | _first_texts(delta, others, ADDED)
+
+
+def _first_texts(delta: Delta, columns: list[int], rows: str) -> dict[int, str]:
     if not columns:
         return {}
     firsts = (f"min(case when {_is_text(f'n{c}', delta.pair.names[c])} then n{c} end)" for c in columns)
-    texts = delta.pair.session.one(f"select {', '.join(firsts)} from delta where in_new")
+    texts = delta.pair.session.one(f"select {', '.join(firsts)} from delta where {rows}")
     return {column: text for column, text in zip(columns, texts, strict=True) if text}
 
 

@@ -104,7 +104,7 @@ def joined_at_once(monkeypatch):
 
 def test_a_rewritten_table_is_counted_from_its_join(diff, monkeypatch, joined_at_once):
     monkeypatch.setattr(relations, "SMALL_BYTES", 0)
-    monkeypatch.setattr(rewritten, "_start_is_rewritten", lambda *_: True)
+    monkeypatch.setattr(key_count, "revised_share", lambda *_: 1)
     for seed in range(400, 440):
         old, new = versions(random.Random(seed))
         new = [[*row[:-1], row[-1] + "!" * (len(row[0]) % 3 > 0)] for row in new]
@@ -217,6 +217,19 @@ def test_json_with_no_key_given(diff, seed, any_size):
     added, removed, changed = counts(diff(*texts, "data.json"))
     assert (added + changed, removed + changed, 0) == naive(old, new, keyed=False)
     assert diff(*texts, "data.json", ignore_row_order=True).same == (sorted(old) == sorted(new))
+
+
+@pytest.mark.parametrize(
+    ("every", "padding", "cancels"), [(100, 10, True), (5, 10, False), (5, 2000, True), (1, 2000, False)]
+)
+def test_cancelling_stops_where_joining_is_quicker(save, monkeypatch, every, padding, cancels):
+    monkeypatch.setattr(cancel, "_PATIENCE", 10_000)
+    old, new = (
+        Lines(save("".join(f"{n},{version * (n % every == 0)},{'x' * padding}\n" for n in range(3000))), delimiter=",")
+        for version in (0, 1)
+    )
+    with Scratch() as scratch:
+        assert bool(cancel.cancel(old, new, scratch)) == cancels
 
 
 @pytest.mark.parametrize("seed", range(20))
