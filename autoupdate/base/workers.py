@@ -37,7 +37,19 @@ class Workers:
             self._free.put(None)
 
     def run[T](self, job: Callable[[], T]) -> T:
-        self._count(1)
+        with self.expecting(1):
+            return self._run_in_turn(job)
+
+    @contextmanager
+    def expecting(self, jobs: int) -> Iterator[None]:
+        """Lets the workers start while the jobs' inputs are still on their way."""
+        self._count(jobs)
+        try:
+            yield
+        finally:
+            self._count(-jobs)
+
+    def _run_in_turn[T](self, job: Callable[[], T]) -> T:
         worker = self._free.get()
         try:
             if worker:
@@ -49,7 +61,6 @@ class Workers:
             return job()
         finally:
             self._free.put(worker)
-            self._count(-1)
 
     def _count(self, step: int) -> None:
         with self._lock:

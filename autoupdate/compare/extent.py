@@ -16,9 +16,9 @@ MOST_NAMES = 50
 _SEVERAL_ROWS = 3
 
 _SPAN = """
-with old_span as (select min(time) as old_first, max(time) as old_last from periods where old_rows > 0),
-     new_span as (select min(time) as new_first from periods where new_rows > 0),
-     lately as (select max(time, 61)[61] as long_ago from periods where old_rows > 0),
+with ends as (select min(time) filter (old_rows > 0) as old_first, max(time) filter (old_rows > 0) as old_last,
+                     min(time) filter (new_rows > 0) as new_first,
+                     (max(time, 61) filter (old_rows > 0))[61] as long_ago from periods),
      steps as (select *, time - lag(time) over (order by time) as gap from periods where time is not null)
 select any_value(old_first), any_value(old_last),
        min(time) filter (new_rows > 0), max(time) filter (new_rows > 0),
@@ -30,7 +30,7 @@ select any_value(old_first), any_value(old_last),
        coalesce(sum(old_rows) filter (new_rows = 0 and time > new_first), 0),
        max(gap) filter (time > old_last or (time = old_first and gap > old_last - old_first)),
        max(gap) filter (time > old_first and time <= old_last and (time > long_ago) is not false)
-from steps, old_span, new_span, lately
+from steps, ends
 """
 
 

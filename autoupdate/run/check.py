@@ -3,6 +3,7 @@
 import posixpath
 from collections.abc import Iterator
 
+from autoupdate.base.content import Content
 from autoupdate.base.errors import UpdateError
 from autoupdate.base.records import replace
 from autoupdate.checks.check import Judging
@@ -20,7 +21,7 @@ from autoupdate.run.expect_command import PASSED, command_findings
 from autoupdate.snapshot.dependents import newer_version
 from autoupdate.snapshot.update import Snapshot
 from autoupdate.sources.checkouts import ScratchCheckouts
-from autoupdate.workspace.against_stored import compare_with
+from autoupdate.workspace.against_stored import about_to_compare, compare_with
 from autoupdate.workspace.past import BaseLog, history_of, judging_with_past
 
 
@@ -50,11 +51,12 @@ class Checker:
     def measure(self, result: Result) -> Result:
         """Compares what was downloaded with the base, unless that very content has been through the checks."""
 
-        def measured(member: Member) -> Member:
+        def unchecked(member: Member) -> Content | None:
             is_checked = member.pointer == self._standing.proposed(member.snapshot) and self._basis.is_current
-            return self._compared(member) if member.content and not is_checked else member
+            return None if is_checked else member.content
 
-        return result.for_each_member(measured)
+        with about_to_compare(filter(None, map(unchecked, result.members))):
+            return result.for_each_member(lambda member: self._compared(member) if unchecked(member) else member)
 
     def check(self, result: Result) -> Result:
         """Gives a new proposal its verdict, and an open one a new verdict where the old may be out of date."""

@@ -76,8 +76,8 @@ class Session:
         with _STARTING:
             self._connection = _database(next(_session_numbers) // _SESSIONS_A_DATABASE, not is_tiny).cursor()
         self._wide_views: dict[str, tuple[str, Mapping[str, str]]] = {}
-        # Left alone, a join or grouping takes all the memory, and the scans that feed it fail.
-        self.run(f"set operator_memory_limit = '{_memory_mb() // 2}MB'")
+        if not is_tiny:  # Left alone, a join or grouping takes all the memory, and the scans that feed it fail.
+            self.run(f"set operator_memory_limit = '{_memory_mb() // 2}MB'")
 
     def __enter__(self) -> Session:
         return self

@@ -1,6 +1,8 @@
 """Judges new content against a version in the store, by a snapshot's own settings."""
 
 import posixpath
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from functools import partial
 
 from autoupdate.base.content import Content
@@ -41,6 +43,14 @@ def rule_files(tree: Tree, snapshot: Snapshot) -> list[str]:
     return [path for path in map(posixpath.normpath, paths) if path in tree.paths and path != snapshot.path]
 
 
+def about_to_compare(versions: Iterable[Content]) -> AbstractContextManager[None]:
+    return _WORKERS.expecting(sum(map(_suits_a_worker, versions)))
+
+
+def _suits_a_worker(content: Content) -> bool:
+    return (content.pointer.size or 0) < _LARGEST_FOR_A_WORKER
+
+
 def compare_with(
     stores: Stores,
     old: Output | None,
@@ -57,7 +67,6 @@ def compare_with(
         path, lost = stored.path if stored else None, bool(old and old.pointer and not stored)
         wanted = Wanted(chart=chart, profile=profile, chart_choice=snapshot.settings.chart.choice)
         job = partial(assess, path, new.path, snapshot.name, judging, wanted, old_lost=lost)
-        size = max(content.pointer.size or 0 for content in (stored, new) if content)
-        return _WORKERS.run(job) if size < _LARGEST_FOR_A_WORKER else job()
+        return _WORKERS.run(job) if _suits_a_worker(new) and _suits_a_worker(stored or new) else job()
     finally:
         stores.release(stored)
