@@ -113,6 +113,50 @@ def test_the_tolerance_covers_the_coordinates_of_a_map(diff, tmp_path):
     assert not diff(old, layer(1.001), "a.gpkg", tolerance=1e-9).same
 
 
+def two_lists(name, value=1, note="a", title="t"):
+    data, notes = [("1", value), ("2", 5), ("3", 7)], [("1", note), ("2", "z")]
+    lists = {"data": data, "notes": notes}
+    if name.endswith(".json"):
+        return json.dumps({"title": title} | {key: [{"id": a, "v": b} for a, b in rows] for key, rows in lists.items()})
+    elements = "".join(f'<{key} id="{a}" v="{b}"/>' for key, rows in lists.items() for a, b in rows)
+    return f'<root title="{title}">{elements}</root>'
+
+
+@pytest.mark.parametrize("name", ["a.json", "a.xml"])
+@pytest.mark.parametrize("sheet", ["data", 1])
+def test_only_the_chosen_list_of_records_matters(diff, name, sheet):
+    old, read = two_lists(name), Reading(sheet=sheet)
+    assert not diff(old, two_lists(name, note="b"), name).same
+    assert diff(old, two_lists(name, note="b"), name, read=read).same
+    assert not diff(old, two_lists(name, title="other"), name, read=read).same
+    (table,) = diff(old, two_lists(name, value=2, note="b"), name, read=read).tables
+    assert table.rows.changed == 1
+
+
+@pytest.mark.parametrize("sheet", ["data", "data.days"])
+def test_a_list_within_or_around_the_chosen_one_still_matters(diff, sheet):
+    def document(first):
+        days = [{"day": day, "v": day + first} for day in range(30)]
+        return json.dumps({"data": [{"id": id, "days": days} for id in "ab"], "*": [{"id": 1}, {"id": 2}]})
+
+    assert not diff(document(0), document(1), "a.json", read=Reading(sheet=sheet)).same
+
+
+def test_only_the_chosen_layer_of_a_map_matters(diff, tmp_path):
+    raw = pytest.importorskip("pyogrio.raw")
+
+    def layers(**places):
+        path = tmp_path / f"{places['a']}-{places['b']}.gpkg"
+        for layer, x in places.items():
+            about, _, geometry, columns = raw.read(as_geojson().replace("[1, 2]", f"[{x}, 2]").encode())
+            raw.write(path, geometry, columns, about["fields"], layer=layer, geometry_type="Point", crs="EPSG:4326")
+        return path.read_bytes()
+
+    old, read = layers(a=1, b=1), Reading(sheet="a")
+    assert diff(old, layers(a=1, b=3), "a.gpkg", read=read).same
+    assert not diff(old, layers(a=3, b=1), "a.gpkg", read=read).same
+
+
 @pytest.mark.parametrize(
     "settings", [{"ignore_tables": ("No*",)}, {"ignore_members": ("Notes",)}, {"read": Reading(sheet="Data")}], ids=str
 )

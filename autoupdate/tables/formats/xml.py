@@ -14,7 +14,7 @@ from autoupdate.tables.data_file import DataFile
 from autoupdate.tables.formats.format import Format
 from autoupdate.tables.formats.json.collect import Collector
 from autoupdate.tables.formats.json.lossless import Part, Place, label
-from autoupdate.tables.formats.json.same import pieces
+from autoupdate.tables.formats.json.same import pieces, rules_for
 from autoupdate.tables.pieces import same_pieces
 from autoupdate.tables.raw import blocks
 from autoupdate.tables.same_text import same_text
@@ -41,11 +41,11 @@ def _read(file: DataFile) -> Contents:
 
 def _same(old: DataFile, new: DataFile) -> bool:
     """Records don't show comments, prefixes or the order of their fields, so they decide only under `ignore`."""
-    rules = new.rules
     if same_text(old, new):
         return True
-    if not rules.ignores_cells or new.ending == ".svg":
+    if not new.rules.ignores_cells or new.ending == ".svg":
         return False
+    rules = rules_for(old, _read)
     text = _with_numbers if rules.tolerance else str
     before, after = (pieces(_Walker(file, text).parts(), rules) for file in (old, new))
     return same_pieces(before, after, rules.tolerance)

@@ -10,7 +10,7 @@ from autoupdate.tables.data_file import DataFile
 from autoupdate.tables.file_names import JSON_LINES_ENDINGS
 from autoupdate.tables.formats.format import Format
 from autoupdate.tables.formats.json.collect import Collector
-from autoupdate.tables.formats.json.same import pieces
+from autoupdate.tables.formats.json.same import pieces, rules_for
 from autoupdate.tables.formats.json.stream import walk
 from autoupdate.tables.pieces import Piece, differ_early, same_pieces
 from autoupdate.tables.raw import blocks
@@ -38,11 +38,11 @@ def _read(file: DataFile, lines: bool) -> Contents:
 
 
 def _same(old: DataFile, new: DataFile, lines: bool) -> bool:
-    rules = new.rules
     if same_text(old, new):
         return True
     if old.start.lstrip()[:1] != new.start.lstrip()[:1]:  # An array is not JSON Lines.
         return False
+    rules = rules_for(old, partial(_read, lines=lines))
 
     def both() -> list[Iterator[Piece]]:
         return [pieces(walk(file, lines=lines), rules) for file in (old, new)]

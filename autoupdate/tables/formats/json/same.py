@@ -1,13 +1,36 @@
 """Whether two JSON or XML documents have the same parts."""
 
-from collections.abc import Iterable, Iterator
+import glob
+from collections.abc import Callable, Iterable, Iterator
 from operator import itemgetter
 from typing import Any
 
+from autoupdate.base.records import replace
+from autoupdate.tables.data_file import DataFile
 from autoupdate.tables.formats.json.lossless import Part, is_array, is_object, label, to_text
 from autoupdate.tables.formats.json.shapes import is_feature
 from autoupdate.tables.pieces import Piece, key_columns
 from autoupdate.tables.rules import Rules
+from autoupdate.tables.table import Contents
+
+
+def rules_for(old: DataFile, read: Callable[[DataFile], Contents]) -> Rules:
+    """The rules, with the tables that `read.sheet` passes over among the ignored ones.
+
+    A table that holds the chosen one, or is nested in it, still counts.
+    """
+    rules = old.rules
+    if rules.read.sheet is None:
+        return rules
+    names = [table.name for table in read(old).tables]
+    chosen = rules.chosen(names, old.name)
+    others = (glob.escape(name) for name in names if not any(_are_nested(name, one) for one in chosen))
+    return replace(rules, ignore_tables=(*rules.ignore_tables, *others))
+
+
+def _are_nested(one: str, other: str) -> bool:
+    outer, inner = sorted((one, other), key=len)
+    return not outer or f"{inner}.".startswith(f"{outer}.")
 
 
 def pieces(parts: Iterable[Part], rules: Rules) -> Iterator[Piece]:
