@@ -13,6 +13,7 @@ from pathlib import Path
 import duckdb
 import openpyxl
 
+from benchmarks import weather
 from benchmarks.measure import DIFF, Row, in_turns, measure
 from tests.tools import tool
 
@@ -38,6 +39,7 @@ class Versions:
     added: int = 0
     removed: int = 0
     changed: int = 0
+    key_columns: str = "0"  # For qsv, which infers no key.
 
 
 @cache
@@ -106,7 +108,7 @@ def run(work: str, versions: Versions, options: Iterable[str] = ("--key", "id"),
     command = [*DIFF, *paths, *options]
     if versions.old.suffix == ".csv":
         # Without --force, qsv spends its first run on a file building a cache of statistics.
-        qsv = [tool("qsv"), "diff", "--force", *paths, "--output", output]
+        qsv = [tool("qsv"), "diff", "--force", "--key", versions.key_columns, *paths, "--output", output]
         ours, peer = in_turns(command, qsv, 5 if target else 1)
         with output.open("rb") as file:
             assert sum(1 for _ in file) - 1 == versions.added + versions.removed + 2 * versions.changed, work
@@ -122,6 +124,15 @@ def usual_change(stem: Path, rows: int) -> Versions:
     return write_csv(stem, rows, revised=0.006, churn=0.002)
 
 
+def a_day_later(stem: Path, rows: int) -> Versions:
+    """A day is added, and one day's readings become final."""
+    paths = Path(f"{stem}-old.csv"), Path(f"{stem}-new.csv")
+    for version, path in enumerate(paths):
+        path.write_text(weather.readings(rows, version))
+    stations = rows // weather.DAYS
+    return Versions(*paths, added=stations, changed=stations, key_columns="0,2")
+
+
 def targets(folder: Path) -> Iterator[Row]:
     yield run("diff, 3 million rows, 1% changed", usual_change(folder / "usual", ROWS), target="3x faster")
     shuffled = converted(usual_change(folder / "two", 2_000_000), ".shuffled.csv", shuffle)
@@ -131,6 +142,8 @@ def targets(folder: Path) -> Iterator[Row]:
     for share in (0.05, 0.2, 0.7):
         revised = write_csv(folder / "revised", 2_000_000, revised=share, churn=0.002)
         yield run(f"diff, 2 million rows, {share:.0%} changed, key inferred", revised, options=(), target="2x faster")
+    daily = a_day_later(folder / "daily", 1_500_000)
+    yield run("diff, 1.5 million daily readings, a day later", daily, options=(), target="2x faster")
     wide = write_csv(folder / "wide", 200_000, extra_columns=494)
     yield run("diff, 200,000 rows of 500 columns", wide, target="level")
 
