@@ -21,6 +21,7 @@ _PARTS: tuple[tuple[tuple[Callable[[str], object], str], ...], ...] = (
     ((column_names.is_quarter_name, "-Q"),),
     ((column_names.is_week_name, "-W"),),
 )
+_period_in_name = re.compile(r"(?i)(q[1-4]|\b[a-z]{3,9}[- ])?\d.*").search
 _WIDEST_SEARCH = 40  # In a wider table, later columns must be named like a time.
 
 
@@ -127,7 +128,7 @@ def _finest(session: Session, texts: str, spellings: Sequence[Spelling]) -> Spel
 
 def period_columns(session: Session, columns: Sequence[str]) -> tuple[Spelling, dict[str, datetime]] | None:
     """For a table with a column for each period: the start of each such column's period, in the order of time."""
-    dated = {name: found[0] for name in columns if (found := re.search(r"(?i)(q[1-4]|\b[a-z]{3,9}[- ])?\d.*", name))}
+    dated = {name: found[0].replace("_", "-") for name in columns if (found := _period_in_name(name))}
     for texts in ({name: name for name in dated}, dated):  # The whole name, or its end, as in "cases_2024".
         kinds = [tuple(spellings_of([text], named=True)) for text in list(texts.values())[-3:]]
         spellings = [spelling for kind in kinds[::-1] for spelling in kind]

@@ -58,6 +58,16 @@ def test_a_date_in_three_columns_is_whole_in_the_key(diff):
     assert table["key"] == ["year", "month", "day", "place"] and table["period"]["new"] == ("2025-07-01", "2025-07-26")
 
 
+def test_a_new_column_of_periods_is_set_against_those_of_its_own_measure(diff):
+    def wide(months):
+        header = ["place", *(f"{measure}_{month:%Y_%m}" for month in months for measure in ("cases", "deaths"))]
+        rows = [[f"P{n}", *(size + n + month.month for month in months for size in (9000, 20))] for n in range(12)]
+        return as_csv(rows, header)
+
+    (table,) = diff(wide(MONTHS[6:12]), wide(MONTHS[6:13])).tables
+    assert {each.name: each.compared_with for each in table.measures.fresh} == {"cases_2024_01": 6, "deaths_2024_01": 6}
+
+
 def test_entities_are_shown_by_name(diff):
     names = {"ABW": "Aruba", "GIB": "Gibraltar", "PER": "Peru"}
     rows = [[code, name, year, year + 0.5] for code, name in names.items() for year in range(2000, 2010)]
