@@ -5,6 +5,8 @@ import json
 import pytest
 import yaml
 
+from autoupdate.snapshot.document import Document
+from autoupdate.snapshot.outputs import data_paths
 from tests.support.gitea_repo import GiteaRepo
 from tests.support.repo import Repo, md5, table
 from tests.support.servers import wait_for
@@ -279,6 +281,11 @@ def test_a_file_that_outgrows_git_fails_with_the_command_that_helps(bare, publis
 
 
 @pytest.mark.slow
+def test_a_past_version_is_sought_in_every_output_of_its_file_name():
+    source = b"wdir: out\nouts: [{path: a/d.csv}, {path: other.csv}, {path: b/d.csv}]\n"
+    assert data_paths(Document("s/all.dvc", source), "d.csv") == ["s/out/a/d.csv", "s/out/b/d.csv"]
+
+
 def test_history_stays_readable_from_before_adoption_and_through_both_moves(bare, publisher):
     bare.write("old name.csv", table(0))
     first = bare.commit()

@@ -94,11 +94,12 @@ def test_a_fork_is_told_that_it_has_no_store(repo, minio, change):
     assert "comes from a fork" in done.stdout and "comes from a fork" in (repo.folder / "summary.md").read_text()
 
 
-def test_a_new_file_is_not_compared_with_a_namesake_in_another_folder(repo):
-    repo.snapshot("prices/raw.csv", table(1), name="Prices", command="true")
+@pytest.mark.parametrize("start", ["", "2024-01-01-"])
+def test_a_new_file_is_not_compared_with_a_namesake_in_another_folder(repo, start):
+    repo.snapshot(f"{start}prices/raw.csv", table(1), name="Prices", command="true")
     repo.git("checkout", "--quiet", "-b", "change")
-    repo.snapshot("prices/raw.csv", table(2), name="Prices", command="true")
-    repo.snapshot("weather/raw.csv", "day,rain\n1,0\n2,4\n", name="Weather", command="true")
+    repo.snapshot(f"{start}prices/raw.csv", table(2), name="Prices", command="true")
+    repo.snapshot(f"{start}weather/raw.csv", "day,rain\n1,0\n2,4\n", name="Weather", command="true")
     assert "Verdict: pass" in repo.cli("review", "--base", "main").stdout
 
 

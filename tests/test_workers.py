@@ -54,6 +54,12 @@ def test_a_worker_reaches_the_same_verdict_and_masks_a_secret_that_came_after_it
     assert redact.MASK in repr(comparison.tables[0].examples) and secret not in repr(comparison.tables[0].examples)
 
 
+def test_a_worker_starts_for_jobs_that_are_only_expected():
+    workers = Workers()
+    with workers.expecting(8):
+        wait_for(lambda: workers.run(os.getpid) != os.getpid())
+
+
 def test_a_job_is_done_here_if_its_worker_has_died_and_its_own_error_shows():
     workers = Workers()
     worker, _ = in_a_worker(workers, int)

@@ -154,6 +154,12 @@ def test_noise_is_a_change_until_the_suggested_setting_is_made(diff, name, day, 
     assert diff(old, real, name, **settings).tables[0].cells_changed == 1
 
 
+@pytest.mark.parametrize(("column", "is_stamp"), [("aggiornamento", True), ("Aktualisiert", True), ("batch", False)])
+def test_a_constant_is_a_stamp_only_under_such_a_name(diff, column, is_stamp):
+    old, new = (as_csv([[*row, mark] for row in ROWS], [*HEADER, column]) for mark in ("run a", "run b"))
+    assert (column in (diff(old, new).ignore or "")) == is_stamp
+
+
 def test_a_column_of_revised_measurements_is_no_stamp(diff):
     assert not diff(CSV, as_csv([[*row[:2], row[2] + 0.1] for row in ROWS])).ignore
 

@@ -76,6 +76,7 @@ ORDINARY = [
     ("data.json", json.dumps({"total": 5000, "data": as_records()})),
     ("data.xml", "<fit><value>3.1</value><error>0.2</error></fit>"),
     ("log.jsonl", '{"status": 200, "path": "/"}\n{"status": 500, "path": "/a"}\n'),
+    ("a.geojsonl", '{"type": "Feature", "error": "none found", "properties": {"id": 1}, "geometry": null}\n'),
     ("version.txt", "1.2.3\n"),
     ("data.pdf", PDF),
     (
