@@ -1,5 +1,6 @@
 """Records are msgspec's `Struct`s: a dataclass takes twenty times as long to define, and every start would pay for it.
 
+A default of `[]` or `{}` is made anew for each record.
 A few are dataclasses all the same, where pydantic stores them or a field needs an option.
 """
 

@@ -1,6 +1,6 @@
 """Joins a large table most of whose rows were revised, and counts its keys from the join.
 
-Nearly all its rows are stored anyway, so this spares reading each file a second time.
+Those rows are stored anyway. To store the rest too is quicker than to read each file a second time.
 """
 
 from autoupdate.compare.joining import Key, drop_unchanged, store_all_pairs

@@ -70,36 +70,30 @@ def test_large_files_whose_lines_do_not_cancel(diff, seed, monkeypatch):
     assert (comparison.tables[0].rows.old, comparison.tables[0].rows.new) == (len(old), len(new))
 
 
-@pytest.fixture
-def unordered(monkeypatch):
-    """Leaves all cancelling to the engine. Gives a list of whether each attempt succeeded."""
-    successes = []
+def attempts(monkeypatch, module, name):
+    """Keeps lines from cancelling in order. Gives a list of whether each call of this function then succeeded."""
+    successes, attempt = [], getattr(module, name)
 
     def watched(*arguments):
-        rest = cancel_unordered.cancel_unordered(*arguments)
-        successes.append(bool(rest))
-        return rest
+        result = attempt(*arguments)
+        successes.append(bool(result))
+        return result
 
-    monkeypatch.setattr(relations, "SMALL_BYTES", 0)
     monkeypatch.setattr(relations, "cancel", lambda *_: None)
-    monkeypatch.setattr(relations, "cancel_unordered", watched)
-    monkeypatch.setattr(cancel_unordered, "_GLANCED_AT", 1)
+    monkeypatch.setattr(module, name, watched)
     return successes
+
+
+@pytest.fixture
+def unordered(monkeypatch):
+    monkeypatch.setattr(relations, "SMALL_BYTES", 0)
+    monkeypatch.setattr(cancel_unordered, "_GLANCED_AT", 1)
+    return attempts(monkeypatch, relations, "cancel_unordered")
 
 
 @pytest.fixture
 def joined_at_once(monkeypatch):
-    """No lines cancel. Gives a list of whether each attempt to join a rewritten table at once succeeded."""
-    successes = []
-
-    def watched(*arguments):
-        counted = rewritten.join_rewritten(*arguments)
-        successes.append(bool(counted))
-        return counted
-
-    monkeypatch.setattr(relations, "cancel", lambda *_: None)
-    monkeypatch.setattr(key_count, "join_rewritten", watched)
-    return successes
+    return attempts(monkeypatch, key_count, "join_rewritten")
 
 
 def test_a_rewritten_table_is_counted_from_its_join(diff, monkeypatch, joined_at_once):
@@ -137,6 +131,14 @@ def test_a_rewritten_table_gives_the_same_result_at_any_size(
     assert diff(*texts, **settings) == small
     assert small.tables[0].rows.changed > 400
     assert set(joined_at_once) == {not last_places}
+
+
+def test_a_rewritten_table_with_more_rows_than_its_start_suggests_loses_none(diff, monkeypatch, joined_at_once):
+    monkeypatch.setattr(relations, "SMALL_BYTES", 0)
+    monkeypatch.setattr(rewritten, "BLOCK", 100)
+    old, new = ([[f"k{n}", n + shift, "x" * 200 * (n == 0)] for n in range(300)] for shift in (0, 1))
+    assert counts(diff(as_csv(old), as_csv(new), key=("id",))) == (0, 0, 300)
+    assert joined_at_once == [False]
 
 
 def test_lines_cancel_in_any_order(diff, unordered):
