@@ -55,17 +55,11 @@ def column_kinds(delta: Delta, before: Sample, after: Sample) -> tuple[ColumnKin
 
 
 def _new_text(delta: Delta, columns: list[int]) -> dict[int, str]:
-    """For each column that may have gained text, one such cell."""
-    revised = [column for column in columns if column in delta.cells_changed]
-    others = [column for column in columns if column not in delta.cells_changed]
-    return _first_texts(delta, revised, "in_new") | _first_texts(delta, others, ADDED)
-
-
-def _first_texts(delta: Delta, columns: list[int], rows: str) -> dict[int, str]:
+    """For each column with text in an added or revised row, one such cell."""
     if not columns:
         return {}
     firsts = (f"min(case when {_is_text(f'n{c}', delta.pair.names[c])} then n{c} end)" for c in columns)
-    texts = delta.pair.session.one(f"select {', '.join(firsts)} from delta where {rows}")
+    texts = delta.pair.session.one(f"select {', '.join(firsts)} from delta where in_new")
     return {column: text for column, text in zip(columns, texts, strict=True) if text}
 
 

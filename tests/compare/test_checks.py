@@ -153,6 +153,13 @@ def with_values(value):
     return [[*row[:2], value(row[2])] for row in ROWS]
 
 
+def test_a_column_that_is_left_with_mostly_text_is_held_though_none_of_its_cells_was_revised(diff):
+    old = [[f"k{n}", "low" if n >= 92 else n + 0.5, n] for n in range(100)]
+    new = [[key, x, y + (key == "k95")] for key, x, y in old[88:]]
+    comparison = diff(*(as_csv(rows, ["id", "x", "y"]) for rows in (old, new)), key=("id",))
+    assert "column_type" in [finding.check for finding in comparison.findings]
+
+
 MERCATOR = {"type": "name", "properties": {"name": "EPSG:3857"}}
 HOLDS = {
     "a renamed column": ("schema", "data.csv", CSV, as_csv(header=["country", "year", "amount"])),
