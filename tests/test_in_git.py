@@ -280,12 +280,12 @@ def test_a_file_that_outgrows_git_fails_with_the_command_that_helps(bare, publis
     assert bare.git("status", "--porcelain") == ""
 
 
-@pytest.mark.slow
 def test_a_past_version_is_sought_in_every_output_of_its_file_name():
     source = b"wdir: out\nouts: [{path: a/d.csv}, {path: other.csv}, {path: b/d.csv}]\n"
     assert data_paths(Document("s/all.dvc", source), "d.csv") == ["s/out/a/d.csv", "s/out/b/d.csv"]
 
 
+@pytest.mark.slow
 def test_history_stays_readable_from_before_adoption_and_through_both_moves(bare, publisher):
     bare.write("old name.csv", table(0))
     first = bare.commit()

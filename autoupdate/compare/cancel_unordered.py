@@ -10,7 +10,7 @@ from autoupdate.tables.table import Lines
 
 _GLANCED_AT = 1 / 64  # Of the old file,
 _LONGEST_GLANCE = 1 << 23  # up to so many bytes.
-_MOST = 3 / 4
+_SHARED = 3 / 4  # Of the lines, for this to be worth trying.
 _MOST_PAIRS = 3  # For each new row. Lines that repeat on both sides would pair up without end.
 
 
@@ -44,7 +44,7 @@ def _seem_to_share_most(old: Lines, new: Lines) -> bool:
     size = old.path.stat().st_size
     glance = min(int(size * _GLANCED_AT), _LONGEST_GLANCE)
     before, after = old.read(glance).splitlines(), new.read(glance).splitlines()
-    return len(set(before).intersection(after)) * size > len(after) * glance * _MOST
+    return len(set(before).intersection(after)) * size > len(after) * glance * _SHARED
 
 
 def _written(session: Session, column: str, source: Lines, scratch: Scratch) -> Lines:

@@ -39,7 +39,7 @@ def within_tolerance(delta: Delta, key_count: KeyCount, tolerance: float) -> Del
         shape=literal(f"^({HOLDS_COORDINATES})"),
         coordinate=literal(COORDINATE),
     )
-    changes = ", ".join(f"n{column} = {_forgiven(column, column not in pair.shared)}" for column in columns)
+    changes = ", ".join(f"n{column} = {_forgiven(column, packing)}" for column in columns)
     flags = ", ".join(f"r{column} = o{column} is distinct from n{column}" for column in columns)
     pair.session.run(macros)
     for assignments in (changes, flags):
@@ -48,8 +48,8 @@ def within_tolerance(delta: Delta, key_count: KeyCount, tolerance: float) -> Del
     return find_delta(pair, replace(key_count, is_joined=True))
 
 
-def _forgiven(column: int, is_pack: bool) -> str:
-    if not is_pack:
+def _forgiven(column: int, packing: Packing) -> str:
+    if not packing.members(column):
         return f"forgiven(o{column}, n{column})"
     cells = f"list_zip(o{column}::json::varchar[], n{column}::json::varchar[])"
     return f"to_json([forgiven(cell[1], cell[2]) for cell in {cells}])::varchar"

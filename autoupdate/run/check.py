@@ -3,7 +3,6 @@
 import posixpath
 from collections.abc import Iterator
 
-from autoupdate.base.content import Content
 from autoupdate.base.errors import UpdateError
 from autoupdate.base.records import replace
 from autoupdate.checks.check import Judging
@@ -51,12 +50,15 @@ class Checker:
     def measure(self, result: Result) -> Result:
         """Compares what was downloaded with the base, unless that very content has been through the checks."""
 
-        def unchecked(member: Member) -> Content | None:
-            is_checked = member.pointer == self._standing.proposed(member.snapshot) and self._basis.is_current
-            return None if is_checked else member.content
+        def is_proposed(member: Member) -> bool:
+            return member.pointer == self._standing.proposed(member.snapshot)
 
-        with about_to_compare(filter(None, map(unchecked, result.members))):
-            return result.for_each_member(lambda member: self._compared(member) if unchecked(member) else member)
+        def measured(member: Member) -> Member:
+            is_checked = is_proposed(member) and self._basis.is_current
+            return self._compared(member) if member.content and not is_checked else member
+
+        with about_to_compare(each.content for each in result.members if each.content and not is_proposed(each)):
+            return result.for_each_member(measured)
 
     def check(self, result: Result) -> Result:
         """Gives a new proposal its verdict, and an open one a new verdict where the old may be out of date."""

@@ -28,7 +28,7 @@ class _Misfit(Exception):
     """These records need the slow way."""
 
 
-class _Shape(msgspec.Struct, forbid_unknown_fields=True, gc=False):
+class _Shape(Struct, forbid_unknown_fields=True, gc=False):
     type: Literal["Point", "LineString", "Polygon", "MultiPoint", "MultiLineString", "MultiPolygon"]
     coordinates: Raw
 
